@@ -1,0 +1,79 @@
+"""The WAVES morning run as an Airflow DAG, one for each site folder that WAVES_SITES lists."""
+
+import os
+import re
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import DAG, CronTriggerTimetable, get_current_context, literal, task
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from waves import WavesError
+from waves.site import Site, load_site
+
+if TYPE_CHECKING:
+    from waves.schedule import Morning
+
+# A sensor gives its worker back between two looks.
+WAIT: dict[str, Any] = {"mode": "reschedule", "poke_interval": 60, "timeout": timedelta(days=1)}
+# A backfill ignores the DAG's max_active_runs. With one instance of each task at a time, its days go through in order.
+DEFAULTS = {"retries": 2, "retry_delay": timedelta(minutes=2), "max_active_tis_per_dag": 1}
+
+
+def morning(folder: str) -> "Morning":
+    from waves.schedule import Morning
+
+    run = get_current_context()["dag_run"]
+    # A run started by hand may have no logical date.
+    return Morning.launched_at(run.logical_date or run.run_after, load_site(folder))
+
+
+@task.sensor(**WAIT)  # type: ignore[untyped-decorator]
+def wait_for_exports(folder: str) -> bool:
+    return morning(folder).may_start()
+
+
+@task
+def ingest(folder: str) -> None:
+    morning(folder).ingest()
+
+
+@task
+def replay(folder: str) -> int:
+    return morning(folder).replay()
+
+
+@task
+def publish(folder: str) -> None:
+    morning(folder).publish()
+
+
+@task
+def report(folder: str) -> str:
+    return str(morning(folder).report())
+
+
+@task.sensor(**WAIT, retries=0)
+def deadline(folder: str) -> bool:
+    if get_current_context()["dag_run"].run_type != "scheduled":
+        raise AirflowSkipException("Only a scheduled run has a deadline.")
+    try:
+        return morning(folder).is_delivered()
+    except WavesError as error:
+        raise AirflowFailException(str(error)) from None
+
+
+def morning_dag(site: Site) -> DAG:
+    start, zone = site.settings.schedule.start, site.settings.timezone
+    daily = CronTriggerTimetable(f"{start.minute} {start.hour} * * *", timezone=zone, run_immediately=True)
+    name = "waves_" + re.sub(r"[^\w.-]+", "_", site.name.lower())
+    with DAG(name, schedule=daily, catchup=False, max_active_runs=1, default_args=DEFAULTS, tags={"waves"}) as dag:
+        folder: Any = literal(str(site.folder))
+        wait_for_exports(folder) >> ingest(folder) >> replay(folder) >> publish(folder) >> report(folder)
+        # As a teardown it fails on its own when the report is late, and a run that delivered all the same stays green.
+        deadline(folder).as_teardown()
+    return dag
+
+
+for path in filter(None, os.environ.get("WAVES_SITES", "").split(os.pathsep)):
+    morning_dag(load_site(path))

@@ -1,0 +1,1 @@
+"""Everything that imports pyspark: the Spark engine of the batch layer, and its jobs."""

@@ -1,0 +1,60 @@
+"""What a replay keeps by batch id beside Spark's checkpoint: each batch's readings, state and results, as Parquet."""
+
+import shutil
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from waves.files import flush, replacing
+from waves.filters import State, Step
+from waves.lake import Readings
+from waves.results import Results
+from waves.timeline import Instant, Span
+
+
+class Batches:
+    """Slice n is the only file that micro-batch n reads. Slice -1 is what the first windows reach back to."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.source = folder / "source"
+        self.checkpoint = folder / "checkpoint"
+        self.source.mkdir(parents=True, exist_ok=True)
+
+    def release(self, batch: int, readings: Readings, span: Span) -> None:
+        # Spark's file source ignores hidden files, so it never sees one half written.
+        with replacing((self.source if batch >= 0 else self.folder) / f"{batch}_{span.end}.parquet") as draft:
+            readings.write(span, draft)
+
+    def slices(self) -> dict[int, tuple[Instant, Path]]:
+        """The watermark and file of each slice still kept."""
+        files = [*self.folder.glob("-1_*.parquet"), *self.source.glob("[0-9]*.parquet")]
+        return {int(file.stem.split("_")[0]): (int(file.stem.split("_")[1]), file) for file in files}
+
+    def drop_slices(self, before: int, reach: Instant) -> None:
+        for batch, (watermark, file) in self.slices().items():
+            if batch < before and watermark <= reach:
+                file.unlink()
+
+    def is_done(self, batch: int) -> bool:
+        return (self.folder / f"batch-{batch}").exists()
+
+    def save(self, batch: int, step: Step) -> None:
+        draft = self.folder / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        for part, tables in (("state", step.state.tables), ("results", step.results)):
+            (draft / part).mkdir(parents=True)
+            for name, table in tables.items():
+                pq.write_table(table, draft / part / f"{name}.parquet")
+        (draft / "watermark").write_text(str(step.state.watermark))
+        flush(draft)
+        draft.rename(self.folder / f"batch-{batch}")
+
+    def state(self, batch: int) -> State:
+        return State(int((self.folder / f"batch-{batch}" / "watermark").read_text()), self._tables(batch, "state"))
+
+    def step(self, batch: int) -> Step:
+        return Step(self.state(batch), self._tables(batch, "results"))
+
+    def _tables(self, batch: int, part: str) -> Results:
+        return {file.stem: pq.ParquetFile(file).read() for file in (self.folder / f"batch-{batch}" / part).iterdir()}

@@ -1,0 +1,139 @@
+"""Runs the filter graph in Spark Structured Streaming.
+
+Spark's own windows never emit the last ones of a bounded replay, so it is not asked to keep windows. It gives the
+offsets, triggers and checkpoints, and each micro-batch runs the same pure step as DuckDB does.
+"""
+
+import logging
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import pyarrow as pa
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.streaming.query import StreamingQuery
+
+from spark_jobs.batches import Batches
+from spark_jobs.session import spark_session
+from waves.engines import Replay
+from waves.errors import WavesError
+from waves.filters import Step, advance
+from waves.lake import Readings
+from waves.query import SPARK, CompiledQuery
+from waves.query.streams import READINGS
+from waves.timeline import Span
+
+log = logging.getLogger(__name__)
+
+READINGS_SCHEMA = (
+    "sensor string, time long, value double, quality string, measures string, "
+    "since long, delivery int, event decimal(20, 0)"
+)
+_SPARK_ERRORS = (PySparkException, Py4JError)
+
+
+class SparkEngine:
+    name = "spark"
+    streams = True
+
+    def replay(self, replay: Replay) -> Iterator[Step]:
+        site = replay.lake.site
+        log_file = site.var / "logs" / "spark.log"
+        try:
+            yield from _stream(spark_session(site.settings.spark, log_file), replay)
+        except _SPARK_ERRORS as error:
+            log_file.parent.mkdir(exist_ok=True)
+            with log_file.open("a", encoding="utf-8") as output:
+                print(error, file=output)
+            cause = str(error).strip().partition("\n")[0][:200]
+            raise WavesError(f"Spark failed: {cause}\nSee {log_file}. Committed days are intact; run again.") from error
+
+
+def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
+    readings, state = Readings(replay.lake), replay.state
+    with ExitStack() as stack:
+        batches = Batches(replay.folder)
+        resuming = batches.checkpoint.exists()
+        try:
+            query, done = stack.enter_context(_started(spark, replay, batches))
+        except (*_SPARK_ERRORS, OSError, ValueError):
+            if not resuming:
+                raise
+            log.warning("The checkpoint of an interrupted run is unusable, so the replay starts over")
+            shutil.rmtree(replay.folder)
+            batches = Batches(replay.folder)
+            query, done = stack.enter_context(_started(spark, replay, batches))
+
+        if done:
+            log.info("Resuming after %d micro-batches", len(done))
+            state = done[-1].state
+            yield from done
+        # One slice at a time: the file source orders files by modification time, and here has none to order.
+        for batch, watermark in zip(count(len(done)), replay.clock.release(after=state.watermark)):
+            batches.release(batch, readings, Span(state.watermark, watermark))
+            _await(query, batches, batch)
+            step = batches.step(batch)
+            state = step.state
+            batches.drop_slices(batch, replay.graph.reach(READINGS, watermark))
+            yield step
+
+
+@contextmanager
+def _started(spark: SparkSession, replay: Replay, batches: Batches) -> Iterator[tuple[StreamingQuery, list[Step]]]:
+    """Start the streaming query, and let it finish what an interrupted run had released."""
+    released = max(batches.slices(), default=-1) + 1
+    start = replay.state.watermark
+    if not released and (earlier := Span(replay.graph.reach(READINGS, start), start)):
+        batches.release(-1, Readings(replay.lake), earlier)
+    source = (
+        spark.readStream.schema(READINGS_SCHEMA)
+        .option("basePath", str(batches.source))
+        .parquet(_literal(batches.source))
+    )
+    sink = source.writeStream.foreachBatch(partial(_micro_batch, replay, batches))
+    query = sink.option("checkpointLocation", str(batches.checkpoint)).start()
+    try:
+        if released:
+            _await(query, batches, released - 1)
+        yield query, [batches.step(batch) for batch in range(released)]
+    finally:
+        query.stop()
+
+
+def _await(query: StreamingQuery, batches: Batches, batch: int) -> None:
+    # A listing begun just before the slice was released can end the wait early, but only once.
+    for _ in range(3):
+        query.processAllAvailable()
+        if batches.is_done(batch):
+            return
+    raise PySparkException(f"micro-batch {batch} did not run: the checkpoint and the slices disagree")
+
+
+def _micro_batch(replay: Replay, batches: Batches, readings: DataFrame, batch: int) -> None:
+    """Spark repeats a batch whose commit it did not record. The step is stored by batch id, so that changes nothing."""
+    if batches.is_done(batch):
+        return
+    spark, slices = readings.sparkSession, batches.slices()
+    state = batches.state(batch - 1) if batch else replay.state
+    reach = replay.graph.reach(READINGS, state.watermark)
+    if carried := [_literal(file) for each, (watermark, file) in slices.items() if each < batch and watermark > reach]:
+        readings = readings.union(spark.read.schema(READINGS_SCHEMA).parquet(*carried))
+    readings.createOrReplaceTempView(READINGS)
+    batches.save(batch, advance(replay.graph, state, slices[batch][0], partial(run_sql, spark)))
+
+
+def run_sql(spark: SparkSession, query: CompiledQuery, tables: Mapping[str, pa.Table]) -> pa.Table:
+    for name, table in tables.items():
+        spark.createDataFrame(table).createOrReplaceTempView(name)
+    return spark.sql(query.sql[SPARK]).toArrow()
+
+
+def _literal(path: Path) -> str:
+    """Hadoop takes a path for a pattern."""
+    return re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", str(path))

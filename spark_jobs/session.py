@@ -1,0 +1,88 @@
+"""Starts Spark on loopback, with its log in a file."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from waves.errors import WavesError
+
+log = logging.getLogger(__name__)
+
+_OLDEST_JAVA = 17
+_LOG_BYTES = 20_000_000
+
+_DEFAULTS = {
+    "spark.app.name": "waves",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    # Spark lists the source's folder this often while it waits for the clock. Its default is 10 ms.
+    "spark.sql.streaming.pollingDelay": "25ms",
+}
+_LOCAL = {
+    "spark.master": "local[*]",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.memory": "2g",
+    # With Spark's default of 200 partitions, a micro-batch spends its time starting empty tasks.
+    "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
+}
+
+
+def spark_session(settings: Mapping[str, Any], log_file: Path) -> SparkSession:
+    """The process's one session. `settings` is the site's [spark] table, whose keys may leave out "spark."."""
+    # Only Arrow tables cross between Python and Spark here, never pandas frames.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    own = dict(_flatten(settings))
+    # Under spark-submit the JVM is already running, with the master and the log that it was given.
+    if SparkContext._active_spark_context is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
+        _require_java()
+        local = own.get("spark.master", "local").startswith("local")
+        conf = SparkConf().setAll(list((_DEFAULTS | (_LOCAL if local else {}) | own).items()))
+        log.info("Starting Spark; its log is %s", log_file)
+        log_file.parent.mkdir(parents=True, exist_ok=True)
+        if log_file.exists() and log_file.stat().st_size > _LOG_BYTES:
+            log_file.replace(log_file.with_suffix(".log.1"))
+        with log_file.open("ab") as output:
+            gateway = SparkContext._gateway or launch_gateway(conf, {"stdout": output, "stderr": output})
+        SparkContext(conf=conf, gateway=gateway)
+    spark = SparkSession.builder.config(map={**_DEFAULTS, **own}).getOrCreate()
+    # Generated SQL gives local time its zone explicitly, and expects none anywhere else.
+    spark.conf.set("spark.sql.session.timeZone", "UTC")
+    return spark
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """TOML reads `driver.memory = "4g"` as a table inside a table."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield (
+                "spark." + (prefix + key).removeprefix("spark."),
+                str(value).lower() if isinstance(value, bool) else str(value),
+            )
+
+
+def _require_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which(Path(home, "bin", "java") if home else "java")
+    printed = subprocess.run([java, "-version"], capture_output=True, text=True, check=False).stderr if java else ""
+    version = re.search(r'version "(\d+)', printed)
+    if not version or int(version[1]) < _OLDEST_JAVA:
+        where = f"in JAVA_HOME ({home})" if home else "on PATH"
+        raise WavesError(
+            f"Spark needs Java {_OLDEST_JAVA} or later, and there is none {where}. "
+            "Install it (Debian, Ubuntu: sudo apt-get install default-jre-headless; "
+            "macOS: brew install --cask temurin@21), or add --engine duckdb."
+        )

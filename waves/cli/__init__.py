@@ -1,0 +1,39 @@
+"""The `waves` command. Results go to standard output, and all else to standard error."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from waves.cli import alerts, runs, sites
+from waves.errors import InputError, WavesError
+
+app = typer.Typer(
+    help="Finds leaks in drinking-water networks.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (runs.demo, runs.run, sites.check, sites.read, sites.dags, alerts.alerts, alerts.alert, alerts.sparql):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    log = logging.getLogger("waves")
+    handler = logging.StreamHandler()
+    for name in ("waves", "spark_jobs"):
+        logging.getLogger(name).addHandler(handler)
+        logging.getLogger(name).setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="waves")
+    except WavesError as error:
+        log.error("%s", error)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
+        sys.exit(1)
+    finally:
+        for name in ("waves", "spark_jobs"):
+            logging.getLogger(name).removeHandler(handler)

@@ -1,0 +1,73 @@
+"""Commands on what has been published."""
+
+import json
+import sys
+from datetime import datetime
+from typing import Annotated, Literal
+
+import typer
+
+from waves.cli.conventions import SiteFolder, print_csv, print_table
+
+
+def alerts(
+    site: SiteFolder, format: Annotated[Literal["table", "csv", "json", "ttl"], typer.Option()] = "table"
+) -> None:
+    """List all alerts, oldest first."""
+    from waves.serving.alerts import COLUMNS, alert_triples, list_alerts
+    from waves.serving.sparql import turtle
+    from waves.site import load_site
+
+    loaded = load_site(site)
+    if format == "ttl":
+        sys.stdout.write(turtle(alert_triples(loaded)))
+        return
+    rows = list_alerts(loaded)
+    if format == "json":
+        print(json.dumps(rows, default=datetime.isoformat, ensure_ascii=False, indent=2))
+    elif format == "csv":
+        print_csv(COLUMNS, (row.values() for row in rows))
+    else:
+        used = [column for column in COLUMNS if not rows or any(row[column] is not None for row in rows)]
+        print_table(used, ([row[column] for column in used] for row in rows))
+
+
+def alert(
+    site: SiteFolder,
+    id: Annotated[str, typer.Argument(metavar="ID", help="The alert's id, as the report shows it.")],
+    status: Annotated[str, typer.Option(metavar="open|acknowledged|repaired|dismissed")],
+    note: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+) -> None:
+    """Record what became of an alert."""
+    from waves.serving import set_status
+    from waves.site import load_site
+
+    set_status(load_site(site), id, status, note)
+    print(f"{id} is {status}")
+
+
+def sparql(
+    site: SiteFolder,
+    query: Annotated[
+        str, typer.Argument(metavar="QUERY", help="A SPARQL query, or the path of a file that holds one.")
+    ],
+    format: Annotated[
+        Literal["table", "json"], typer.Option(help="CONSTRUCT and DESCRIBE always print Turtle.")
+    ] = "table",
+) -> None:
+    """Query the triplestore."""
+    from waves.serving.sparql import ask_store
+    from waves.site import load_site
+
+    answer = ask_store(load_site(site), query)
+    if isinstance(answer, str):
+        sys.stdout.write(answer)
+    elif format == "json":
+        print(json.dumps(answer, ensure_ascii=False))
+    elif "boolean" in answer:
+        print(json.dumps(answer["boolean"]))
+    else:
+        names = answer["head"]["vars"]
+        print_table(
+            names, ([row.get(name, {}).get("value") for name in names] for row in answer["results"]["bindings"])
+        )

@@ -1,0 +1,61 @@
+"""Commands that run mornings."""
+
+import json
+from collections.abc import Callable
+from datetime import date, time
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import typer
+
+from waves.cli.conventions import SiteFolder
+from waves.errors import InputError
+
+T = TypeVar("T")
+EngineName = Annotated[str, typer.Option("--engine", metavar="spark|duckdb", help="The stream engine.")]
+
+
+def run(
+    site: SiteFolder,
+    day: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The local day. [default: yesterday]")] = None,
+    to: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day of a range.")] = None,
+    engine: EngineName = "spark",
+    speed: Annotated[str, typer.Option(metavar="max|N", help="Replay N times faster than life.")] = "max",
+    finish_by: Annotated[str | None, typer.Option(metavar="HH:MM", help="Pace the replay to end by this hour.")] = None,
+    slice: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Event time in a micro-batch, such as 1h.")
+    ] = None,
+    format: Annotated[Literal["text", "json"], typer.Option(help="The report's path, or that and counts.")] = "text",
+) -> None:
+    """Run the morning: ingest, replay, publish and report."""
+    import waves
+
+    done = waves.run(
+        waves.load_site(site),
+        _parse(day, date.fromisoformat, "--day takes a date such as 2024-01-15"),
+        _parse(to, date.fromisoformat, "--to takes a date such as 2024-01-15"),
+        engine=engine,
+        speed=_parse(None if speed == "max" else speed, float, "--speed takes max or a number"),
+        finish_by=_parse(
+            finish_by and finish_by.zfill(5), time.fromisoformat, "--finish-by takes an hour such as 08:30"
+        ),
+        slice=slice,
+    )
+    print(json.dumps(vars(done), default=str) if format == "json" else done.report)
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to make the demo's site.")] = Path("waves-demo"),
+    engine: EngineName = "spark",
+) -> None:
+    """Run a morning on the real inflows of ten districts, and print the report's path."""
+    from waves.demo import run_demo
+
+    print(run_demo(out, engine))
+
+
+def _parse(text: str | None, parser: Callable[[str], T], expected: str) -> T | None:
+    try:
+        return None if text is None else parser(text)
+    except ValueError:
+        raise InputError(f'{expected}, not "{text}".') from None

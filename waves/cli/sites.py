@@ -1,0 +1,60 @@
+"""Commands that help to set a site up."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from waves.cli.conventions import SiteFolder, print_csv
+from waves.errors import InputError
+from waves.resources import DAGS
+
+log = logging.getLogger(__name__)
+
+
+def check(site: SiteFolder) -> None:
+    """Validate a site's settings and rules."""
+    from waves.filters import build_graph
+    from waves.rdf.knowledge import KnowledgeBase
+    from waves.site import load_site
+
+    loaded = load_site(site)
+    sensors, sectors = loaded.settings.sensors, loaded.settings.sectors
+    graph = build_graph(loaded, KnowledgeBase.of(loaded, {name: n for n, name in enumerate(sensors, start=1)}))
+    if not loaded.inbox.is_dir():
+        log.warning("%s does not exist. Create it, and put the exports there.", loaded.inbox)
+    print(f"{loaded.name} is valid. Sensors: {len(sensors)}. Sectors: {len(sectors)}. Rules: {', '.join(graph.rules)}.")
+
+
+def read(site: SiteFolder, file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or XLSX export.")]) -> None:
+    """Print one export as it is understood, as CSV. Nothing is stored."""
+    from waves.ingest import read_export
+    from waves.site import load_site
+    from waves.site.model import did_you_mean
+
+    loaded = load_site(site)
+    with read_export(loaded, file) as preview:
+        for line, cause in preview.export.problems:
+            log.warning("Set aside %s", InputError(cause, file, line))
+        if more := preview.export.bad_rows - len(preview.export.problems):
+            log.warning("Further rows set aside: %d", more)
+        for tag in preview.unknown_tags[:20]:
+            log.warning('%s: "%s" is not in site.toml.%s', file, tag, did_you_mean(tag, loaded.settings.sensors))
+        rows = (
+            (
+                row["sensor"],
+                loaded.calendar.local(row["time"]),
+                float(f"{row['value']:.15g}"),
+                row["unit"],
+                row["quality"],
+            )
+            for batch in preview.readings
+            for row in batch.to_pylist()
+        )
+        print_csv(("sensor", "time", "value", "unit", "quality"), rows)
+
+
+def dags() -> None:
+    """Print the folder of the Airflow DAG."""
+    print(DAGS)

@@ -1,0 +1,25 @@
+"""The errors that reach a user as one message, with no traceback."""
+
+from pathlib import PurePath
+
+
+class WavesError(Exception):
+    """A failure that is not the fault of the input. The command exits with 1."""
+
+
+class InputError(WavesError):
+    """A mistake in something that the user wrote or delivered. The command exits with 2."""
+
+    def __init__(self, cause: str, file: str | PurePath | None = None, line: int | None = None) -> None:
+        super().__init__(cause, file, line)
+        self.cause = cause
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        place = ", ".join(str(part) for part in (self.file, self.line and f"line {self.line}") if part)
+        return f"{place}: {self.cause}" if place else self.cause
+
+    def within(self, file: str | PurePath, line: int | None = None) -> "InputError":
+        """The same error, placed by a caller that knows which file was being read."""
+        return InputError(self.cause, file, self.line or line)

@@ -1,0 +1,6 @@
+"""The filter graph, and the pure step by which an engine advances it."""
+
+from waves.filters.graph import FilterGraph, build_graph
+from waves.filters.step import RunSql, State, Step, advance
+
+__all__ = ["FilterGraph", "RunSql", "State", "Step", "advance", "build_graph"]

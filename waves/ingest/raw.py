@@ -1,0 +1,75 @@
+"""Finds the inbox's files, and keeps each under its hash. The inbox itself is never changed."""
+
+import hashlib
+import logging
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from waves.files import flush
+from waves.lake import Lake
+
+log = logging.getLogger(__name__)
+
+_TEMPORARY = re.compile(
+    r"^[.~]|(\.(part|partial|filepart|tmp|temp|crdownload|download)|~)$|^(thumbs\.db|desktop\.ini)$", re.I
+)
+
+
+@dataclass(frozen=True)
+class InboxFile:
+    name: str
+    """Its path from the site's folder."""
+    stamp: str
+    sha256: str
+    unreadable: str | None = None
+
+
+def collect(lake: Lake) -> list[InboxFile]:
+    """The inbox's files, oldest first. One that is still being copied is left for the next run."""
+    seen = {
+        name: InboxFile(name, stamp, sha256) for name, stamp, sha256 in lake.manifest.execute("SELECT * FROM inbox")
+    }
+    found = []
+    for path in lake.site.inbox.rglob("*"):
+        relative = path.relative_to(lake.site.folder)
+        if any(_TEMPORARY.search(part) for part in relative.parts) or not path.is_file():
+            continue
+        name = relative.as_posix().encode(errors="surrogateescape").decode(errors="backslashreplace")
+        try:
+            written = path.stat().st_mtime_ns
+            file = seen[name] if name in seen and seen[name].stamp == _stamp(path) else _keep(lake, path, name)
+        except FileNotFoundError:
+            continue
+        if file is None:
+            log.warning("%s changed while it was read, and is left for the next run", name)
+        else:
+            found.append((written, name, file))
+    return [file for *_, file in sorted(found)]
+
+
+def _stamp(path: Path) -> str:
+    # The change time shows a file that was replaced by one of the same size and date.
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _keep(lake: Lake, path: Path, name: str) -> InboxFile | None:
+    before, copy = _stamp(path), lake.scratch / "raw"
+    try:
+        source = path.open("rb")
+    except PermissionError:
+        return InboxFile(name, "", "", "cannot be opened: permission denied. Let the account that runs WAVES read it.")
+    with source, copy.open("wb") as target:
+        shutil.copyfileobj(source, target)
+    if _stamp(path) != before:
+        return None
+    with copy.open("rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    if not (kept := lake.raw_file(sha256)).exists():
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        copy.chmod(0o440)
+        flush(copy)
+        copy.replace(kept)
+    return InboxFile(name, before, sha256)

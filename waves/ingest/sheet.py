@@ -1,0 +1,39 @@
+"""A grid of text cells: all that the rest of the reader knows of a file's format."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import duckdb
+
+from waves.errors import InputError
+
+HEAD_ROWS = 200
+MAX_COLUMNS = 2_000
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+    def __getitem__(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Sheet(Protocol):
+    name: str
+    """Empty where the file has only one."""
+    head: list[Row]
+    """The first rows that are not blank."""
+    decimal_mark: str | None
+    """What the format suggests, for when the numbers themselves leave it open."""
+
+    def load(self, db: duckdb.DuckDBPyConnection, after_line: int, width: int) -> list[tuple[int, str]]:
+        """Create the table `cells (line, c0, c1, ...)` from the rows below a line. Return those that do not fit."""
+
+
+def check_width(head: list[Row]) -> None:
+    for row in head:
+        if len(row.cells) > MAX_COLUMNS:
+            cause = f"more than {MAX_COLUMNS:,} columns. Export one reading a row (sensor, time, value) instead."
+            raise InputError(cause, line=row.line)

@@ -1,0 +1,75 @@
+"""XLSX workbooks, through calamine. Typed cells are written as text that the reader takes in only one way."""
+
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from waves.errors import InputError
+from waves.ingest.sheet import HEAD_ROWS, Row, check_width
+
+MAX_UNPACKED_BYTES = 500_000_000
+_BATCH_CELLS = 500_000
+
+
+class WorkbookSheet:
+    decimal_mark: str | None = None
+
+    def __init__(self, sheet: CalamineSheet, name: str) -> None:
+        self._sheet = sheet
+        self.name = name
+        self.head = list(islice(self._rows(), HEAD_ROWS))
+        check_width(self.head)
+
+    def load(self, db: duckdb.DuckDBPyConnection, after_line: int, width: int) -> list[tuple[int, str]]:
+        db.execute(
+            f"CREATE OR REPLACE TEMP TABLE cells (line BIGINT, {', '.join(f'c{n} VARCHAR' for n in range(width))})"
+        )
+        rows = (row for row in self._rows() if row.line > after_line)
+        while batch := list(islice(rows, _BATCH_CELLS // width)):
+            columns = {f"c{n}": pa.array([row[n] for row in batch], pa.string()) for n in range(width)}
+            db.from_arrow(pa.table({"line": [row.line for row in batch], **columns})).insert_into("cells")
+        return []
+
+    def _rows(self) -> Iterator[Row]:
+        for line, values in enumerate(self._sheet.iter_rows() if self._sheet.height else (), start=1):
+            if any(cells := [_text(value) for value in values]):
+                yield Row(line, cells)
+
+
+def workbook_sheets(path: Path) -> Iterator[WorkbookSheet]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                raise InputError("this is an archive, not a workbook. Unpack it into the inbox.")
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"the workbook unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB. Deliver it as CSV."
+                )
+        with path.open("rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
+        for name in workbook.sheet_names:
+            yield WorkbookSheet(workbook.get_sheet_by_name(name), name if len(workbook.sheet_names) > 1 else "")
+    except (zipfile.BadZipFile, CalamineError, NotImplementedError, UnicodeDecodeError) as error:
+        raise InputError(f"the workbook is damaged or cut short ({error}). Export it again.") from None
+
+
+def _text(value: object) -> str:
+    match value:
+        case float() if value.is_integer():
+            return f"{value:.0f}"
+        case float():
+            # With an exponent, 1.234 cannot be taken for a thousand and more in a sheet whose text has decimal commas.
+            return repr(value) if "e" in repr(value) else f"{value!r}e0"
+        case datetime():
+            # A date is stored as a float, which can fall just short of the second that was meant.
+            return f"{value + timedelta(milliseconds=500):%Y-%m-%d %H:%M:%S}"
+        case timedelta():
+            seconds = round(value.total_seconds())
+            return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return str(value).strip()

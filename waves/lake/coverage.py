@@ -1,0 +1,58 @@
+"""How much of a day's data has come, sensor by sensor."""
+
+from dataclasses import dataclass
+from datetime import date
+from urllib.parse import unquote
+
+from waves.database import sql
+from waves.lake.readings import Readings
+from waves.lake.store import Lake
+from waves.rdf.identifiers import sensor_slug
+from waves.site import Sensor
+from waves.timeline import DAY, ONE_DAY, Instant
+
+# Loggers' clocks wander, so a reading is not expected to the second.
+_TOLERANCE = 1.5
+
+
+@dataclass(frozen=True)
+class Coverage:
+    sensor: Sensor
+    name: str
+    """Its id, or a customer's pseudonym."""
+    share: float
+    """Usable readings over those expected."""
+    flagged: int
+    last_reading: Instant | None
+    awaited: bool
+    """It reported that day or the one before, and has not reached its last expected reading."""
+
+
+def day_coverage(lake: Lake, day: date) -> list[Coverage]:
+    """One entry for each sensor in service during the day."""
+    calendar = lake.site.calendar
+    span = calendar.span(day)
+    readings, parameters = Readings(lake).query(calendar.span(day - ONE_DAY, day))
+    query = f"WITH readings AS ({readings}) FROM ({sql('lake/coverage')})"
+    sent = {row[0]: row[1:] for row in lake.db.execute(query, {**parameters, "midnight": span.start}).fetchall()}
+
+    in_service: dict[str, list[Sensor]] = {}
+    for sensor in sorted(lake.site.sensors, key=lambda each: each.period.start):
+        if sensor.period & span:
+            in_service.setdefault(sensor.id, []).append(sensor)
+    coverage = []
+    for entries in in_service.values():
+        sensor = entries[-1]
+        slug = sensor_slug(sensor, lake.numbers[sensor.id])
+        usable, flagged, last, before, period = sent.get(slug, (0, 0, None, False, None))
+        served = [entry.period & span for entry in entries]
+        expected = max(1, sum(part.end - part.start for part in served) // (period or DAY))
+        awaited = before if last is None else last + _TOLERANCE * (period or DAY) < served[-1].end
+        coverage.append(Coverage(sensor, unquote(slug), min(1.0, usable / expected), flagged, last, awaited))
+    return coverage
+
+
+def has_arrived(lake: Lake, day: date) -> bool:
+    """Whether each sensor that reported the day before has reached its last expected reading."""
+    coverage = [each for each in day_coverage(lake, day) if not each.sensor.entry.excluded]
+    return any(each.last_reading for each in coverage) and not any(each.awaited for each in coverage)

@@ -1,0 +1,84 @@
+"""Reads the lake's readings: Parquet files by local day, with customers' meters on a shelf of their own."""
+
+from collections.abc import Iterable
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+
+from waves.database import read_parquet
+from waves.lake.bindings import Bindings
+from waves.lake.store import NETWORK, Lake
+from waves.timeline import TIMESTAMP, Span
+
+_STORED = pa.schema(
+    [
+        ("day", pa.date32()),
+        ("series", pa.int32()),
+        ("time", TIMESTAMP),
+        ("value", pa.float64()),
+        ("quality", pa.string()),
+        ("delivery", pa.int32()),
+    ]
+)
+
+
+class Readings:
+    def __init__(self, lake: Lake) -> None:
+        self._lake = lake
+
+    def revisions(self) -> dict[date, str]:
+        """For each day that has readings, a name that changes when one of them does."""
+        rows = self._lake.manifest.execute("SELECT day, revision FROM reading_days")
+        return {date.fromisoformat(day): revision for day, revision in rows}
+
+    def sizes(self) -> dict[date, int]:
+        rows = self._lake.manifest.execute("SELECT day, sum(readings) FROM reading_files GROUP BY day")
+        return {date.fromisoformat(day): size for day, size in rows}
+
+    def network_tags(self, day: date) -> list[tuple[str, str]]:
+        """The tags and units under which a day's readings came, customers' meters apart."""
+        manifest = self._lake.manifest
+        paths = manifest.execute("SELECT path FROM reading_files WHERE day = ? AND shelf = ?", (str(day), NETWORK))
+        self.expose(path for (path,) in paths)
+        present = {number for (number,) in self._lake.db.execute("SELECT DISTINCT series FROM stored").fetchall()}
+        return [
+            (tag, unit)
+            for number, tag, unit in manifest.execute("SELECT id, tag, unit FROM series")
+            if number in present
+        ]
+
+    def load(self, span: Span) -> None:
+        """Make a span's readings the table `readings` of the lake's DuckDB."""
+        query, parameters = self.query(span)
+        self._lake.db.execute(f"CREATE OR REPLACE TEMP TABLE readings AS {query}", parameters)
+
+    def write(self, span: Span, path: Path) -> None:
+        query, parameters = self.query(span)
+        self._lake.db.execute(f"COPY ({query}) TO $path (FORMAT parquet)", {**parameters, "path": str(path)})
+
+    def count(self, span: Span) -> int:
+        query, parameters = self.query(span)
+        return int(self._lake.db.execute(f"SELECT count(*) FROM ({query})", parameters).fetchall()[0][0])
+
+    def query(self, span: Span) -> tuple[str, dict[str, object]]:
+        """SQL and parameters for a span's readings. They hold until the next call."""
+        calendar = self._lake.site.calendar
+        first, last = calendar.day_of(span.start - self.bindings.look_back), calendar.day_of(span.end - 1)
+        rows = self._lake.manifest.execute(
+            "SELECT path FROM reading_files WHERE day BETWEEN ? AND ?", (str(first), str(last))
+        )
+        self.expose(path for (path,) in rows)
+        return self.bindings.query(self._lake.db, span)
+
+    def expose(self, paths: Iterable[str]) -> None:
+        """Make some of the lake's files the view `stored`."""
+        files = [self._lake.folder / path for path in paths]
+        db = self._lake.db
+        (read_parquet(db, files) if files else db.from_arrow(_STORED.empty_table())).create_view("stored")
+
+    @cached_property
+    def bindings(self) -> Bindings:
+        series = self._lake.manifest.execute("SELECT id, tag, unit FROM series").fetchall()
+        return Bindings.of(self._lake.site, series, self._lake.numbers)

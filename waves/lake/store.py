@@ -1,0 +1,107 @@
+"""Opens a site's lake for one run.
+
+A data file is written once, under a new name, and counts only when a transaction of the manifest names it. A run
+that is killed therefore leaves the last committed state, and some files that the next run sweeps away.
+"""
+
+import logging
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from waves.database import open_duckdb, open_sqlite, transaction
+from waves.errors import WavesError
+from waves.rdf.identifiers import EVENT_NUMBERS
+from waves.rdf.knowledge import KnowledgeBase
+from waves.site import Site
+
+log = logging.getLogger(__name__)
+
+NETWORK, CUSTOMERS, RESULTS = "readings", "customers", "results"
+
+
+@dataclass(frozen=True)
+class Lake:
+    site: Site
+    manifest: sqlite3.Connection
+    db: duckdb.DuckDBPyConnection
+    scratch: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.site.var / "lake"
+
+    def raw_file(self, sha256: str) -> Path:
+        return self.folder / "raw" / sha256[:2] / sha256
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return transaction(self.manifest)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(self.manifest.execute("SELECT id, number FROM sensors").fetchall())
+
+    @cached_property
+    def knowledge(self) -> KnowledgeBase:
+        return KnowledgeBase.of(self.site, self.numbers)
+
+    def sweep(self) -> None:
+        """Delete the data files that the manifest does not name: those replaced, and those of a killed run."""
+        files = {self.folder / path for (path,) in self.manifest.execute("SELECT path FROM reading_files")}
+        needed = files | {file.parent for file in files} | {file.parent.parent for file in files}
+        needed |= {
+            self.folder / RESULTS / name for (name,) in self.manifest.execute("SELECT DISTINCT folder FROM days")
+        }
+        for pattern in (f"{NETWORK}/*", f"{NETWORK}/*/*", f"{CUSTOMERS}/*", f"{CUSTOMERS}/*/*", f"{RESULTS}/*"):
+            for folder in set(self.folder.glob(pattern + "/")) - needed:
+                shutil.rmtree(folder)
+
+
+@contextmanager
+def open_lake(site: Site) -> Iterator[Lake]:
+    """Wait until no other run has the site, and hold it until the block ends."""
+    with exclusive(site.var / "run.lock", "another run on this site"):
+        scratch = site.var / "scratch"
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        path = site.var / "lake" / "manifest.sqlite"
+        if not path.exists() and any((path.parent / shelf).exists() for shelf in (NETWORK, RESULTS)):
+            raise WavesError(f"{path} is missing. Restore it from a backup, or move {path.parent} away to start anew.")
+        with closing(open_sqlite(path, "manifest")) as manifest, open_duckdb(scratch / "spill") as db:
+            _register_sensors(site, manifest)
+            lake = Lake(site, manifest, db, scratch)
+            yield lake
+            lake.sweep()
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def exclusive(path: Path, holder: str) -> Iterator[None]:
+    """The system releases the lock when its process dies, so there is never a stale one to remove."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        log.info("Waiting for %s to end", holder)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _register_sensors(site: Site, manifest: sqlite3.Connection) -> None:
+    with transaction(manifest):
+        known = {name for (name,) in manifest.execute("SELECT id FROM sensors")}
+        new = [(name,) for name in site.settings.sensors if name not in known]
+        if len(known) + len(new) >= EVENT_NUMBERS:
+            raise WavesError(f"a site can number at most {EVENT_NUMBERS - 1:,} sensors. Split it in two.")
+        manifest.executemany("INSERT INTO sensors (id) VALUES (?)", new)

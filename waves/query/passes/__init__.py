@@ -1,0 +1,1 @@
+"""The compiler's passes: each is a function from a tree to a tree, in a file of its own."""

@@ -1,0 +1,85 @@
+"""Drives an engine through days, and commits each as soon as its last window has closed."""
+
+import shutil
+from datetime import date
+
+import pyarrow as pa
+
+from waves.clock import Clock, Pace
+from waves.engines import Engine, Replay
+from waves.engines.duckdb import DuckDBEngine
+from waves.filters import FilterGraph, State
+from waves.lake import Days, Lake, Readings
+from waves.progress import progress
+from waves.replay.backlog import first_stale_day, inputs_of
+from waves.replay.slices import even_slices, large_slices
+from waves.replay.summaries import summarise
+from waves.results import SECTOR_DAYS, Results, combine, conform, ending_in
+from waves.site.model import digest
+from waves.timeline import DAY, HOUR, ONE_DAY, Instant, Span, days_between
+
+
+def replay_days(
+    lake: Lake, graph: FilterGraph, first: date, last: date, engine: Engine, pace: Pace, slice_length: int | None = None
+) -> int:
+    """Compute these days on `engine`, and on DuckDB the stale ones before and after. Return the micro-batches run."""
+    if stale := first_stale_day(lake, first - ONE_DAY):
+        _replay(lake, graph, days_between(stale, first - ONE_DAY), DuckDBEngine(), "Catching up on")
+    if slice_length is None and (engine.streams or pace):
+        slice_length = HOUR if first == last or pace else DAY
+    batches = _replay(lake, graph, days_between(first, last), engine, "Replaying", pace, slice_length)
+    end = max(Days(lake).committed())
+    if stale := first_stale_day(lake, end):
+        _replay(lake, graph, days_between(stale, end), DuckDBEngine(), "Redoing")
+    shutil.rmtree(lake.site.var / "replays", ignore_errors=True)
+    return batches
+
+
+def _replay(
+    lake: Lake,
+    graph: FilterGraph,
+    days: list[date],
+    engine: Engine,
+    verb: str,
+    pace: Pace | None = None,
+    length: int | None = None,
+) -> int:
+    calendar = graph.calendar
+    span = calendar.span(days[0], days[-1])
+    pending = inputs_of(lake, days[0], days[-1], graph.version)
+    if length:
+        watermarks = even_slices(days, length, calendar)
+    else:
+        watermarks = large_slices(days, Readings(lake).sizes(), graph, len(lake.site.sensors))
+    folder = lake.site.var / "replays" / digest(engine.name, span, length, *pending.values())
+    replay = Replay(graph, lake, _state_at(lake, graph, span.start), Clock(watermarks, pace or Pace()), folder)
+
+    dates = str(days[0]) if len(days) == 1 else f"{days[0]} to {days[-1]}"
+    held: list[Results] = []
+    batches = 0
+    with progress(f"{verb} {dates} ({engine.name})", span.end - span.start) as advance:
+        for step in engine.replay(replay):
+            batches += 1
+            held.append(step.results)
+            today = calendar.day_of(step.state.watermark)
+            if whole := {day: pending.pop(day) for day in list(pending) if day < today}:
+                midnight, results = calendar.midnight(today), combine(held)
+                closed = {name: ending_in(table, Span(end=midnight)) for name, table in results.items()}
+                held = [{name: ending_in(table, Span(midnight)) for name, table in results.items()}]
+                Days(lake).commit(
+                    whole, {**closed, SECTOR_DAYS: summarise(lake, graph, list(whole), closed)}, engine.name
+                )
+            advance(step.state.watermark - span.start)
+    return batches
+
+
+def _state_at(lake: Lake, graph: FilterGraph, midnight: Instant) -> State:
+    """The detectors' stored state, and the results that today's rules reach back to."""
+    days, tables = Days(lake), {}
+    for rule in graph.rules.values():
+        if parts := days.results(rule.table, Span(graph.reach(rule.table, midnight), midnight)):
+            tables[rule.table] = pa.concat_tables(conform(part, rule.query.schema) for part in parts)
+    for watch in graph.watches:
+        for stored in days.results(watch.state_table, Span(midnight - 1, midnight)):
+            tables[watch.state_table] = watch.restore(stored)
+    return State(midnight, tables)

@@ -1,0 +1,52 @@
+"""Gathers the parts of the report and writes the page."""
+
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from waves.files import replacing
+from waves.lake import Days, Lake
+from waves.report.alerts import alerts_of_day
+from waves.report.gaps import gaps_of_day
+from waves.report.language import Language
+from waves.report.sectors import sectors_of_day
+from waves.serving.journal import open_journal
+from waves.site import Site
+
+# Lists of faults stop here. A city with a dead modem has thousands, and the first say enough.
+LONGEST_LIST = 30
+
+
+def report_path(site: Site, day: date) -> Path:
+    return site.var / "reports" / str(day) / "index.html"
+
+
+def write_report(lake: Lake, day: date, files_to_delete: Sequence[str] = ()) -> Path:
+    """Report on a committed day as it stood at its end, with operators' statuses as they are now."""
+    site = lake.site
+    say = Language(site.settings.language, site.calendar)
+    templates = Environment(
+        loader=PackageLoader("waves.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    with open_journal(site) as journal:
+        page = templates.get_template("report.html").render(
+            site=site,
+            day=day,
+            say=say,
+            alerts=alerts_of_day(lake, journal, day, say),
+            sectors=sectors_of_day(lake, day),
+            gaps=gaps_of_day(lake, day),
+            missed_deadline=journal.missed_deadline(day),
+            files_to_delete=files_to_delete,
+            inputs=Days(lake).committed()[day],
+            longest=LONGEST_LIST,
+        )
+    with replacing(report_path(site, day)) as draft:
+        draft.write_text(page, encoding="utf-8")
+    return report_path(site, day)

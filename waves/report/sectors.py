@@ -1,0 +1,65 @@
+"""Each sector's day and night, beside its usual ones."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+from statistics import median
+from typing import Any
+
+import pyarrow.compute as pc
+
+from waves.detect import BurstDetector
+from waves.filters.graph import evidence_table
+from waves.lake import Days, Lake
+from waves.report.charts import sparkline
+from waves.results import SECTOR_DAYS
+from waves.timeline import days_between
+
+NIGHTS_SHOWN = 28
+_FEWEST_NIGHTS = 3
+
+
+@dataclass(frozen=True)
+class SectorRow:
+    name: str
+    assessment: str
+    coverage: float
+    volume_m3: float | None
+    night_flow_m3h: float | None
+    usual_m3h: float | None
+    """The median of the earlier nights shown, under the same boundary."""
+    sparkline: str
+    learning: bool
+    """Its inflow was known, but the burst detector could not yet say what to expect."""
+
+    @property
+    def change_m3h(self) -> float | None:
+        return None if self.night_flow_m3h is None or self.usual_m3h is None else self.night_flow_m3h - self.usual_m3h
+
+
+def sectors_of_day(lake: Lake, day: date) -> list[SectorRow]:
+    """The greatest rise in night flow first."""
+    calendar, days = lake.site.calendar, Days(lake)
+    shown = days_between(day - timedelta(days=NIGHTS_SHOWN - 1), day)
+    summaries: dict[str, dict[date, dict[str, Any]]] = defaultdict(dict)
+    for part in days.results(SECTOR_DAYS, calendar.span(shown[0], day)):
+        for row in part.to_pylist():
+            summaries[row["sector"]][row["day"]] = row
+    unjudged = pc.field("measured_m3h").is_valid() & pc.field("expected_m3h").is_null()
+    evidence = days.results(evidence_table(BurstDetector.name), calendar.span(day))
+    learning = {name for part in evidence for name in part.filter(unjudged)["sector"].unique().to_pylist()}
+
+    rows = {}
+    for sector in sorted(lake.site.sectors, key=lambda each: each.period.start):
+        if (today := summaries[sector.id].get(day)) and sector.period & calendar.span(day):
+            comparable = {
+                each: row for each, row in summaries[sector.id].items() if calendar.span(each) & sector.period
+            }
+            nights = [comparable.get(each, {}).get("night_flow_m3h") for each in shown]
+            earlier = [night for night in nights[:-1] if night is not None]
+            usual = median(earlier) if len(earlier) >= _FEWEST_NIGHTS else None
+            figures = {column: today[column] for column in ("assessment", "coverage", "volume_m3", "night_flow_m3h")}
+            rows[sector.id] = SectorRow(
+                sector.id, **figures, usual_m3h=usual, sparkline=sparkline(nights), learning=sector.id in learning
+            )
+    return sorted(rows.values(), key=lambda row: (row.change_m3h is None, -(row.change_m3h or 0)))

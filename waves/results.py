@@ -1,0 +1,76 @@
+"""Result tables. Whatever a filter gives is an Arrow table whose rows are stamped with the end of their window."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from waves.timeline import TIMESTAMP, Instant, Span
+
+# No variable of a query can have these names.
+START, END, EVENT = "@start", "@end", "@event"
+
+ALERTS = "alerts"
+SECTOR_DAYS = "sector_days"
+
+Results = dict[str, pa.Table]
+
+
+@dataclass(frozen=True)
+class Alert:
+    """One event, as a detector knows it at some instant. A sector or a sensor is given by name."""
+
+    filter: str
+    kind: str
+    sector: str | None
+    sensor: str | None
+    started_at: Instant
+    detected_at: Instant
+    ended_at: Instant | None = None
+    flow_m3h: float | None = None
+    volume_m3: float | None = None
+    confidence: float | None = None
+
+    @property
+    def subject(self) -> str:
+        """What the alert is about. A burst and a leak in one sector are the same loss, whoever found it."""
+        about = "loss" if self.kind in ("burst", "leak") else f"{self.kind} {self.filter}"
+        return f"{about} sensor {self.sensor}" if self.sensor else f"{about} sector {self.sector or ''}"
+
+
+_ALERT_SCHEMA = pa.schema(
+    [(END, TIMESTAMP)]
+    + [(name, pa.string()) for name in ("filter", "kind", "sector", "sensor")]
+    + [(name, pa.int64()) for name in ("started_at", "detected_at", "ended_at")]
+    + [(name, pa.float64()) for name in ("flow_m3h", "volume_m3", "confidence")]
+)
+
+
+def alert_table(alerts: Iterable[Alert], at: Instant) -> pa.Table:
+    return pa.Table.from_pylist([{END: at, **vars(alert)} for alert in alerts], _ALERT_SCHEMA)
+
+
+def stamped(table: pa.Table, at: Instant) -> pa.Table:
+    return table.add_column(0, END, pa.repeat(pa.scalar(at, TIMESTAMP), len(table)))
+
+
+def ending_in(table: pa.Table, span: Span) -> pa.Table:
+    ends = table[END].cast(pa.int64())
+    return table.filter(pc.and_(pc.greater(ends, span.start), pc.less_equal(ends, span.end)))
+
+
+def combine(parts: Iterable[Mapping[str, pa.Table]]) -> Results:
+    by_name: dict[str, list[pa.Table]] = {}
+    for part in parts:
+        for name, table in part.items():
+            by_name.setdefault(name, []).append(table)
+    return {name: pa.concat_tables(tables) for name, tables in by_name.items()}
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Fit results stored by an earlier version of a rule to today's. A column that it lacked is unbound."""
+    columns = [
+        table[field.name] if field in list(table.schema) else pa.nulls(len(table), field.type) for field in schema
+    ]
+    return pa.table(columns, schema=schema)

@@ -1,0 +1,80 @@
+"""The morning run as a scheduler sees it: steps that can each be retried, and the hours that bound them."""
+
+import logging
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from pathlib import Path
+
+from waves import clock, morning
+from waves.clock import Pace
+from waves.engines import load_engine
+from waves.errors import WavesError
+from waves.ingest import ingest
+from waves.lake import open_lake
+from waves.lake.coverage import has_arrived
+from waves.report import report_path
+from waves.serving import publish
+from waves.serving.journal import open_journal
+from waves.site import Site
+from waves.timeline import ONE_DAY, SECOND, Instant, instant
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Morning:
+    site: Site
+    day: date
+
+    @classmethod
+    def launched_at(cls, launch: datetime, site: Site) -> "Morning":
+        """A run is for the local day before its launch."""
+        return cls(site, site.calendar.day_of(instant(launch)) - ONE_DAY)
+
+    def may_start(self) -> bool:
+        """Whether the day's exports have all arrived, or it is too late to wait for them."""
+        with open_lake(self.site) as lake:
+            # Only reading the files shows how far they go. None is read twice.
+            ingest(lake, self.day)
+            if has_arrived(lake, self.day):
+                return True
+        cutoff = self.site.settings.schedule.cutoff
+        if clock.now() < self._at(cutoff):
+            log.info("Waiting until %s for the exports of %s", f"{cutoff:%H:%M}", self.day)
+            return False
+        log.warning("The exports of %s are incomplete after %s. Going on without them.", self.day, f"{cutoff:%H:%M}")
+        return True
+
+    def ingest(self) -> None:
+        with open_lake(self.site) as lake:
+            ingest(lake, self.day)
+
+    def replay(self) -> int:
+        schedule = self.site.settings.schedule
+        # The hour is that of the day's own morning, so a backfill finds it long past and does not wait for it.
+        pace = Pace(schedule.speed, None if schedule.finish_by is None else self._at(schedule.finish_by))
+        with open_lake(self.site) as lake:
+            return morning.replay(lake, self.day, self.day, load_engine(schedule.engine), pace)
+
+    def publish(self) -> None:
+        with open_lake(self.site) as lake:
+            publish(lake)
+
+    def report(self) -> Path:
+        with open_lake(self.site) as lake:
+            return morning.report(lake, self.day)
+
+    def is_delivered(self) -> bool:
+        """Whether the report was written in time. Once it is too late, journal that and raise WavesError."""
+        hour, report = self.site.settings.schedule.deadline, report_path(self.site, self.day)
+        # A report made before the day was over is not the morning's.
+        if report.exists() and self._at(time()) <= report.stat().st_mtime * SECOND <= self._at(hour):
+            return True
+        if clock.now() < self._at(hour):
+            return False
+        with open_journal(self.site) as journal:
+            journal.add_missed_deadline(self.day, self._at(hour))
+        raise WavesError(f"{self.site.name}: the report of {self.day} was not ready at {hour:%H:%M}.")
+
+    def _at(self, hour: time) -> Instant:
+        return self.site.calendar.at(self.day + ONE_DAY, hour)

@@ -1,0 +1,77 @@
+"""The graphs of an alert and of a sector's day."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pyoxigraph import NamedNode, Triple
+
+from waves.rdf.identifiers import Identifiers, slug
+from waves.rdf.mapping import Choice, Column, RowMapping, Template, TermMap, choice_of
+from waves.rdf.terms import Kind
+from waves.rdf.vocabulary import ALERT_KINDS, PROV, RDF, WAVES
+from waves.serving.journal import STATUSES, Published, Status
+from waves.site import Site
+
+
+def alert_mapping(ids: Identifiers) -> RowMapping:
+    alert = Template(ids.prefix("alert"), "id")
+    properties: tuple[tuple[NamedNode, TermMap], ...] = (
+        (RDF.type, WAVES.Alert),
+        (WAVES.id, Column("id", Kind.STRING)),
+        (WAVES.kind, Choice("kind", tuple(ALERT_KINDS.items()))),
+        (WAVES.sector, Template(ids.prefix("sector"), "sector")),
+        (WAVES.sensor, Template(ids.prefix("sensor"), "sensor")),
+        (WAVES.startedAt, Column("started_at", Kind.TIME)),
+        (WAVES.detectedAt, Column("detected_at", Kind.TIME)),
+        (WAVES.endedAt, Column("ended_at", Kind.TIME)),
+        (WAVES.lossFlow, Column("flow_m3h", Kind.DOUBLE)),
+        (WAVES.lostVolume, Column("volume_m3", Kind.DOUBLE)),
+        (WAVES.confidence, Column("confidence", Kind.DOUBLE)),
+        (WAVES.status, choice_of("status", *STATUSES)),
+        (WAVES.note, Column("note", Kind.STRING)),
+        (WAVES.verdict, choice_of("verdict", "provisional", "confirmed", "retracted")),
+        (WAVES.layer, choice_of("layer", "speed", "batch")),
+        (PROV.wasAttributedTo, Template(ids.prefix("filter") + "F-", "filter")),
+    )
+    return RowMapping(tuple((alert, *each) for each in properties))
+
+
+def sector_day_mapping(ids: Identifiers) -> RowMapping:
+    summary = Template(ids.prefix("summary"), "key")
+    properties: tuple[tuple[NamedNode, TermMap], ...] = (
+        (RDF.type, WAVES.SectorDay),
+        (WAVES.sector, Template(ids.prefix("sector"), "sector")),
+        (WAVES.day, Column("day", Kind.DATE)),
+        (WAVES.hours, Column("hours", Kind.DOUBLE)),
+        (WAVES.assessment, choice_of("assessment", "final", "provisional", "not_assessable")),
+        (WAVES.coverage, Column("coverage", Kind.DOUBLE)),
+        (WAVES.volume, Column("volume_m3", Kind.DOUBLE)),
+        (WAVES.meanInflow, Column("mean_inflow_m3h", Kind.DOUBLE)),
+        (WAVES.nightFlow, Column("night_flow_m3h", Kind.DOUBLE)),
+    )
+    return RowMapping(tuple((summary, *each) for each in properties))
+
+
+def alert_graph(site: Site, alerts: list[Published], statuses: Mapping[str, Status]) -> Iterator[Triple]:
+    mapping = alert_mapping(Identifiers(site.name))
+    for published in alerts:
+        alert = published.alert
+        names = {
+            "sector": alert.sector and slug(alert.sector),
+            "sensor": alert.sensor and _sensor_slug(site, alert.sensor),
+        }
+        yield from mapping.graph(
+            {**vars(published), **vars(alert), **vars(statuses.get(published.id, Status())), **names}
+        )
+
+
+def day_graph(ids: Identifiers, summaries: list[dict[str, Any]]) -> Iterator[Triple]:
+    mapping = sector_day_mapping(ids)
+    for row in summaries:
+        sector = slug(row["sector"])
+        yield from mapping.graph({**row, "sector": sector, "key": f"{sector}/{row['day']}"})
+
+
+def _sensor_slug(site: Site, name: str) -> str:
+    return name if name not in site.settings.sensors and re.fullmatch(r"customer/\d+", name) else slug(name)

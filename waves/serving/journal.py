@@ -1,0 +1,82 @@
+"""The journal: what cannot be recomputed from the lake."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import date
+
+from waves import clock
+from waves.database import open_sqlite, transaction
+from waves.lake.days import ALERT_COLUMNS
+from waves.results import Alert
+from waves.site import Site
+from waves.timeline import Instant
+
+STATUSES = ("open", "acknowledged", "repaired", "dismissed")
+
+
+@dataclass(frozen=True)
+class Published:
+    """An alert under its id, with the system's verdict on it. `seen_until` ends the last day on which it was open."""
+
+    id: str
+    alert: Alert
+    seen_until: Instant
+    verdict: str = "confirmed"
+    layer: str = "batch"
+    retracted_on: str | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    """The operator's word on an alert, with the last note made."""
+
+    status: str = "open"
+    note: str | None = None
+
+
+class Journal:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def alerts(self) -> list[Published]:
+        return [
+            Published(
+                row["id"],
+                Alert(*(row[column] for column in ALERT_COLUMNS)),
+                *(row[column] for column in ("seen_until", "verdict", "layer", "retracted_on")),
+            )
+            for row in self._connection.execute("SELECT * FROM alerts ORDER BY detected_at, id")
+        ]
+
+    def save(self, alerts: Iterable[Published]) -> None:
+        with transaction(self._connection):
+            for published in alerts:
+                row = {**vars(published), **vars(published.alert)}
+                del row["alert"]
+                query = f"INSERT OR REPLACE INTO alerts ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+                self._connection.execute(query, list(row.values()))
+
+    def statuses(self) -> dict[str, Status]:
+        latest: dict[str, Status] = {}
+        for alert, status, note in self._connection.execute("SELECT alert, status, note FROM statuses ORDER BY id"):
+            latest[alert] = Status(status, note or latest.get(alert, Status()).note)
+        return latest
+
+    def add_status(self, alert_id: str, status: Status, author: str) -> None:
+        query = "INSERT INTO statuses (alert, status, note, author, set_at) VALUES (?, ?, ?, ?, ?)"
+        self._connection.execute(query, (alert_id, status.status, status.note, author, clock.now()))
+
+    def add_missed_deadline(self, day: date, deadline: Instant) -> None:
+        self._connection.execute("INSERT OR IGNORE INTO missed_deadlines VALUES (?, ?)", (str(day), deadline))
+
+    def missed_deadline(self, day: date) -> Instant | None:
+        row = self._connection.execute("SELECT deadline FROM missed_deadlines WHERE day = ?", (str(day),)).fetchone()
+        return int(row[0]) if row else None
+
+
+@contextmanager
+def open_journal(site: Site) -> Iterator[Journal]:
+    with closing(open_sqlite(site.var / "journal.sqlite", "journal")) as connection:
+        yield Journal(connection)

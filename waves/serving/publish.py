@@ -1,0 +1,100 @@
+"""Brings the journal and the triplestore in line with the lake. Doing it twice changes nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import Any
+
+from pyoxigraph import NamedNode, parse
+
+from waves.errors import WavesError
+from waves.lake import Days, Lake, open_lake
+from waves.rdf.identifiers import Identifiers
+from waves.resources import ONTOLOGY
+from waves.results import SECTOR_DAYS
+from waves.serving.graphs import alert_graph, day_graph
+from waves.serving.identity import reconcile
+from waves.serving.journal import open_journal
+from waves.serving.store import TripleStore, open_store
+from waves.site import Site
+from waves.site.model import digest
+
+# Part of every graph's version. Raising it has each store written anew.
+_FORMAT = 1
+_DAYS_AT_ONCE = 100
+
+
+def publish(lake: Lake) -> None:
+    site, days = lake.site, Days(lake)
+    if unlinked := days.first_unlinked():
+        raise WavesError(f"a run was interrupted while it redid {unlinked}. Start it again with waves run.")
+    if committed := days.committed():
+        found = [(alert, site.calendar.span(day).end) for alert, day in days.alerts()]
+        with open_journal(site) as journal:
+            known = journal.alerts()
+            journal.save(set(reconcile(known, found, site.name, max(committed))) - set(known))
+    with open_store(site) as store:
+        _load_lake(lake, store)
+        _load_alerts(site, store)
+
+
+@contextmanager
+def published_store(site: Site) -> Iterator[TripleStore]:
+    """The store with the latest statuses. If it was lost or left half written, it is first made again."""
+    with open_store(site) as store:
+        if store.versions().get(_ontology_graph(site)) == _ontology_version():
+            _load_alerts(site, store)
+            yield store
+            return
+    # A run takes the lake and then the store, so this must not wait for the lake while it holds the store.
+    with open_lake(site) as lake, open_store(site) as store:
+        _load_lake(lake, store)
+        _load_alerts(site, store)
+        yield store
+
+
+def _load_lake(lake: Lake, store: TripleStore) -> None:
+    """The ontology's graph is dropped first and written last, so its presence says that the others are whole."""
+    site, knowledge = lake.site, lake.knowledge
+    ids = knowledge.ids
+    store.drop(_ontology_graph(site))
+    stale = dict(store.versions())
+    stale.pop(ids.node("graph", "alerts"), None)
+
+    for period, triples in knowledge.graphs.items():
+        graph, version = knowledge.graph_name(period), digest(_FORMAT, *triples)
+        if stale.pop(graph, None) != version:
+            store.put(graph, [*triples, *knowledge.describe(period)], version)
+
+    days = Days(lake)
+    versions = {day: digest(_FORMAT, inputs) for day, inputs in days.committed().items()}
+    changed = [day for day in versions if stale.pop(ids.node("graph", "day", str(day)), None) != versions[day]]
+    for position in range(0, len(changed), _DAYS_AT_ONCE):
+        some = changed[position : position + _DAYS_AT_ONCE]
+        summaries: dict[date, list[dict[str, Any]]] = defaultdict(list)
+        for part in days.results(SECTOR_DAYS, site.calendar.span(some[0], some[-1]), [("day", "in", some)]):
+            for row in part.to_pylist():
+                summaries[row["day"]].append(row)
+        for day in some:
+            store.put(ids.node("graph", "day", str(day)), day_graph(ids, summaries[day]), versions[day])
+
+    for graph in stale:
+        store.drop(graph)
+    store.put(_ontology_graph(site), (quad.triple for quad in parse(path=ONTOLOGY / "waves.ttl")), _ontology_version())
+
+
+def _load_alerts(site: Site, store: TripleStore) -> None:
+    with open_journal(site) as journal:
+        alerts, statuses = journal.alerts(), journal.statuses()
+    graph, version = Identifiers(site.name).node("graph", "alerts"), digest(_FORMAT, alerts, statuses)
+    if store.versions().get(graph) != version:
+        store.put(graph, alert_graph(site, alerts, statuses), version)
+
+
+def _ontology_graph(site: Site) -> NamedNode:
+    return Identifiers(site.name).node("graph", "ontology")
+
+
+def _ontology_version() -> str:
+    return digest(_FORMAT, (ONTOLOGY / "waves.ttl").read_bytes())

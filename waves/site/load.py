@@ -1,0 +1,119 @@
+"""Reads `site.toml`, and points each mistake in it to its line."""
+
+import csv
+import io
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from waves.errors import InputError
+from waves.files import read_text
+from waves.site.consistency import KeyPath, Mistake, mistakes
+from waves.site.model import Site, did_you_mean
+from waves.site.settings import Schedule, SectorEntry, SensorEntry, Settings, Tank
+
+_TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Schedule)
+_KEYS = {field.alias or name for table in _TABLES for name, field in table.model_fields.items()}
+
+
+def load_site(folder: str | Path) -> Site:
+    """Read and validate a site. Raises InputError, with file and line, on its first mistake."""
+    file = Path(folder) if Path(folder).name == "site.toml" else Path(folder, "site.toml")
+    if not file.is_file():
+        raise InputError("no such file. A site is a folder with a site.toml and an inbox/.", file)
+    text = read_text(file)
+    content = _parse_toml(text, file)
+    fleet = None
+    if isinstance(content.get("sensors"), str):
+        fleet = file.parent / content["sensors"]
+        content["sensors"], fleet_lines = _read_fleet(fleet)
+
+    try:
+        site = Site(file.parent.resolve(), Settings.model_validate(content))
+        mistake = next(mistakes(site), None)
+    except ValidationError as error:
+        # A misspelt key is both unknown and missing, and the first tells more.
+        mistake = _explain(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden"))
+    else:
+        if mistake is None:
+            return site
+
+    path, cause = mistake
+    message = ".".join(key for key in path if isinstance(key, str)) + ": " + cause
+    if fleet and path[0] == "sensors":
+        entry = next((key for key in path if isinstance(key, int)), -1)
+        raise InputError(message, fleet, fleet_lines[path[1]][entry])
+    raise InputError(message, file, _line_of(path, text))
+
+
+def _parse_toml(text: str, file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        cause = f"not valid TOML: {str(error).split(' (at ')[0]}. Put quotes around text, and names with spaces."
+        raise InputError(cause, file, int(line[1]) if line else text.count("\n") + 1) from None
+
+
+def _read_fleet(file: Path) -> tuple[dict[str, list[dict[str, Any]]], dict[str | int, list[int]]]:
+    """Read sensors from a CSV with one entry a row, and the line of each."""
+    text = read_text(file)
+    rows = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=text.partition("\n")[0].count))
+    sensors: dict[str, list[dict[str, Any]]] = {}
+    lines: dict[str | int, list[int]] = {}
+    try:
+        header = [name.strip().lower() for name in next(rows, [])]
+        for row in rows:
+            if any(cell.strip() for cell in row[len(header) :]):
+                raise InputError("more cells than the header has. Quote the one with a separator.", file, rows.line_num)
+            entry: dict[str, Any] = {key: cell.strip() for key, cell in zip(header, row, strict=False) if cell.strip()}
+            if not entry:
+                continue
+            if "id" not in entry:
+                raise InputError(
+                    "no id. The first line must name the columns id, measures and unit.", file, rows.line_num
+                )
+            if "aliases" in entry:
+                entry["aliases"] = entry["aliases"].split("|")
+            lines.setdefault(entry["id"], []).append(rows.line_num)
+            sensors.setdefault(entry.pop("id"), []).append(entry)
+    except csv.Error as error:
+        raise InputError(f"not valid CSV: {error}.", file, rows.line_num) from None
+    return sensors, lines
+
+
+def _explain(error: ErrorDetails) -> Mistake:
+    path = error["loc"]
+    match error["type"]:
+        case "extra_forbidden":
+            return path, "unknown key." + (did_you_mean(str(path[-1]), _KEYS - {path[-1]}) or " Remove it.")
+        case "missing":
+            return path, "this key is required. Add it."
+        case "value_error":
+            return path, f"{error['ctx']['error']}."
+        case "model_type" | "dict_type":
+            return path, f"expected a table such as {{ key = value }}, not {error['input']!r}."
+    return path, f"{error['msg'].replace('Input should', 'must')}, not {error['input']!r}."
+
+
+def _line_of(path: KeyPath, text: str) -> int:
+    """Follow a path of keys down the text, as far as it goes. tomllib keeps no positions."""
+    text = re.sub(r"(?m)^\s*?#.*", lambda comment: "\n" * comment[0].count("\n"), text)
+    position = repeats = 0
+    for key in path:
+        if isinstance(key, int):
+            repeats = key
+            continue
+        pattern = re.compile(
+            rf"""(?m)(?:^[ \t\[]*|[.{{,][ \t]*)(["']?){re.escape(key)}\1[ \t]*(?=[=.]|\](?=\]?\s*(#|$)))"""
+        )
+        # The nth entry of a list is taken to hold the nth use of the key.
+        for _ in range(repeats + 1):
+            if found := pattern.search(text, position):
+                position = found.end()
+        repeats = 0
+    return text.count("\n", 0, position) + 1

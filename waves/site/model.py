@@ -1,0 +1,123 @@
+"""A validated site. Sensors and sectors are lists of entries, each valid for a period."""
+
+import hashlib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from waves.site.settings import Dated, SectorEntry, SensorEntry, Settings
+from waves.timeline import ALWAYS, FOREVER, Calendar, Instant, Span, instant
+
+
+def tag_key(tag: str) -> str:
+    """What is left of a name once case, spaces and Unicode form are ignored."""
+    return "".join(unicodedata.normalize("NFKC", tag).casefold().split())
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    close = get_close_matches(name, list(known), n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """A measuring point during one period, in which one device serves it."""
+
+    id: str
+    period: Span
+    entry: SensorEntry
+
+
+@dataclass(frozen=True)
+class Sector:
+    """A district of the network during one period, in which its boundary does not change."""
+
+    id: str
+    period: Span
+    entry: SectorEntry
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """What each sensor's rate counts for in the net inflow. A rising tank holds back its area times the rise."""
+        tanks = {sensor: -tank.area_m2 for sensor, tank in self.entry.tanks.items()}
+        return dict.fromkeys(self.entry.inlets, 1.0) | dict.fromkeys(self.entry.outlets, -1.0) | tanks
+
+
+@dataclass(frozen=True)
+class Site:
+    folder: Path
+    settings: Settings
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def inbox(self) -> Path:
+        return self.folder / "inbox"
+
+    @property
+    def var(self) -> Path:
+        return self.folder / "var"
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar(ZoneInfo(self.settings.timezone))
+
+    @cached_property
+    def sensors(self) -> list[Sensor]:
+        listed = self.settings.sensors.items()
+        return [Sensor(name, self._period(entry), entry) for name, entries in listed for entry in entries]
+
+    @cached_property
+    def sectors(self) -> list[Sector]:
+        listed = self.settings.sectors.items()
+        return [Sector(name, self._period(entry), entry) for name, entries in listed for entry in entries]
+
+    @cached_property
+    def sensors_by_tag(self) -> dict[str, list[Sensor]]:
+        found = defaultdict(list)
+        for sensor in self.sensors:
+            for key in {tag_key(name) for name in (sensor.id, *sensor.entry.aliases)}:
+                found[key].append(sensor)
+        return dict(found)
+
+    def version(self, day: date) -> str:
+        """Names the network as that day saw it. A change dated after the day leaves it as it is."""
+        whole = self.calendar.span(day)
+        total, dated = self._digests
+        for period, content in dated:
+            if seen := period & whole:
+                total += int(content if seen == whole else digest(content, seen), 16)
+        return digest(self.name, self.settings.timezone, total)
+
+    @cached_property
+    def _digests(self) -> tuple[int, list[tuple[Span, str]]]:
+        # Digests are summed so that the undated ones, which are most, are added up once for all days.
+        undated, dated = 0, []
+        parts: list[Sensor | Sector] = [*self.sensors, *self.sectors]
+        for part in parts:
+            content = digest(part.id, part.entry.model_dump_json(exclude={"since", "until"}, exclude_defaults=True))
+            if part.period == Span():
+                undated += int(content, 16)
+            else:
+                dated.append((part.period, content))
+        return undated, dated
+
+    def _period(self, entry: Dated) -> Span:
+        return Span(self._instant(entry.since, ALWAYS), self._instant(entry.until, FOREVER))
+
+    def _instant(self, when: date | None, default: Instant) -> Instant:
+        if isinstance(when, datetime):
+            return instant(when if when.tzinfo else when.replace(tzinfo=self.calendar.zone))
+        return default if when is None else self.calendar.midnight(when)

@@ -1,0 +1,121 @@
+"""The keys of `site.toml`, each checked on its own. `consistency` checks them against each other."""
+
+from datetime import date, datetime, time
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, field_validator, model_validator
+
+from waves.site.units import STORED_UNITS, Measure, conversion
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_date_or_time(value: Any) -> Any:
+    if isinstance(value, date):
+        return value
+    try:
+        return date.fromisoformat(value) if len(value) <= len("2024-03-01") else datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        raise ValueError(f'"{value}" is not a date. Write it as 2024-03-01 or 2024-03-01T14:30:00') from None
+
+
+def _as_time_of_day(value: Any) -> Any:
+    try:
+        hour, minute = (value.hour, value.minute) if isinstance(value, time) else map(int, value.split(":"))
+        return time(hour, minute)
+    except (AttributeError, ValueError):
+        raise ValueError(f'"{value}" is not a time of day. Write it as "06:00"') from None
+
+
+Name = Annotated[str, StringConstraints(pattern=r"\S", max_length=200)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
+Positive = Annotated[float, Field(gt=0)]
+When = Annotated[Any, BeforeValidator(_as_date_or_time)]
+TimeOfDay = Annotated[time, BeforeValidator(_as_time_of_day)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Dated(_Table):
+    since: When = Field(None, alias="from")
+    until: When = None
+
+
+class SensorEntry(Dated):
+    measures: Measure
+    unit: str
+    sector: Name | None = None
+    node: Name | None = None
+    device: Name | None = None
+    aliases: Names = ()
+    rollover: Positive | None = None
+    customer: bool | Name = Field(False, union_mode="left_to_right")
+    min_bar: float | None = None
+    excluded: Name | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_measure(self) -> Self:
+        if conversion(self.unit, self.measures) is None:
+            example = STORED_UNITS[self.measures]
+            raise ValueError(f'"{self.unit}" is not a unit of {self.measures}. Use one such as "{example}"')
+        for key, measure in (("rollover", "index"), ("min_bar", "pressure")):
+            if getattr(self, key) is not None and self.measures != measure:
+                raise ValueError(f'{key} applies only where measures = "{measure}". Remove it')
+        return self
+
+
+class Tank(_Table):
+    area_m2: Positive
+
+
+class SectorEntry(Dated):
+    inlets: Names = Field((), alias="in")
+    outlets: Names = Field((), alias="out")
+    tanks: dict[Name, Tank] = {}
+
+
+class Schedule(_Table):
+    start: TimeOfDay = time(6)
+    cutoff: TimeOfDay = time(7, 30)
+    deadline: TimeOfDay = time(9)
+    engine: str = "spark"
+    speed: Positive | None = None
+    finish_by: TimeOfDay | None = None
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if not self.start <= self.cutoff <= self.deadline:
+            hours = f"{self.start:%H:%M}, {self.cutoff:%H:%M} and {self.deadline:%H:%M}"
+            raise ValueError(f"start, cutoff and deadline are {hours}. Set them so that they come in that order")
+        if self.finish_by and not self.start < self.finish_by <= self.deadline:
+            raise ValueError("finish_by must fall between start and deadline")
+        return self
+
+
+class Settings(_Table):
+    name: Name
+    timezone: str
+    country: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}(-[A-Za-z0-9]{1,3})?$")] | None = None
+    language: Literal["en", "fr"] = "en"
+    date_order: Literal["dmy", "mdy"] | None = None
+    network: str | None = None
+    notice: str | None = None
+    customer_retention_days: Annotated[int, Field(gt=0, le=36_500)] = 1096
+    sensors: dict[Name, Annotated[tuple[SensorEntry, ...], BeforeValidator(_as_list)]] = {}
+    sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(_as_list)]] = {}
+    schedule: Schedule = Schedule()
+    spark: dict[str, Any] = {}
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f'"{name}" is not a time zone. Use an IANA name such as "Europe/Paris"') from None
+        return name

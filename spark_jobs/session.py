@@ -26,6 +26,8 @@ _DEFAULTS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
+    # Each BIND of a rule takes the analyser a round or two, and its default stops at 100.
+    "spark.sql.analyzer.maxIterations": "2000",
     # Spark lists the source's folder this often while it waits for the clock. Its default is 10 ms.
     "spark.sql.streaming.pollingDelay": "25ms",
 }

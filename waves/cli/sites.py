@@ -45,7 +45,7 @@ def read(site: SiteFolder, file: Annotated[Path, typer.Argument(metavar="FILE", 
             (
                 row["sensor"],
                 loaded.calendar.local(row["time"]),
-                float(f"{row['value']:.15g}"),
+                float(f"{row['value']:.14g}"),
                 row["unit"],
                 row["quality"],
             )

@@ -13,7 +13,7 @@ _THRESHOLD = 9.0
 
 
 class Cusum:
-    """Since the sum last left zero: when that was, the level before it, and the level seen since."""
+    """Beside the sum: when it began to grow, the level before that, and the level seen since."""
 
     def __init__(self, size: int) -> None:
         self.total = np.zeros(size)
@@ -25,11 +25,13 @@ class Cusum:
     def add(self, score: Floats, seen_level: Floats, level: Floats, start: Instant) -> Flags:
         """Take one hour, and say which series have crossed the threshold. A NaN score changes nothing."""
         known = ~np.isnan(score)
-        fresh = known & (self.total == 0)
+        gain = np.minimum(score, _CAP) - _SLACK
+        # Noise may have lifted the sum a little just before a step. An hour that dwarfs it is the true onset.
+        fresh = known & ((self.total == 0) | (gain > 2 * self.total))
         self.onset[fresh], self.level_before[fresh], self.hours[fresh] = start, level[fresh], 0
         self.hours += known
         self.level_since[known] += (seen_level - self.level_since)[known] / self.hours[known]
-        self.total[known] = np.maximum(0, self.total + np.minimum(score, _CAP) - _SLACK)[known]
+        self.total[known] = np.maximum(0, self.total + gain)[known]
         crossed = self.total > _THRESHOLD
         self.total[crossed] = 0
         return crossed

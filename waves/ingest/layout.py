@@ -96,25 +96,24 @@ def detect_layout(head: list[Row], site: Site) -> Layout:
 def _header(head: list[Row], site: Site) -> Row:
     """Of the rows above the first reading, the lowest of those that name the most columns."""
 
-    def is_reading(row: Row) -> bool:
-        return any(map(looks_like_date, row.cells)) and any(
-            _NUMBER.fullmatch(cell) and not looks_like_date(cell) for cell in row.cells
-        )
+    def names(row: Row) -> tuple[int, bool, int]:
+        known = sum(bool(cell and (_role(cell) or match_tag(site, cell))) for cell in row.cells)
+        return known, not _is_units_row(row), row.line
 
-    def names(row: Row) -> tuple[int, int]:
-        return sum(bool(cell and (_role(cell) or match_tag(site, cell))) for cell in row.cells), row.line
-
-    def is_header(row: Row) -> bool:
-        return len(row.cells) > 1 and not any(looks_like_date(cell) for cell in row.cells) and not _is_units_row(row)
-
-    # A meter may be named by a number, but a header is not a row of numbers and no words.
-    candidates = [row for row in takewhile(lambda row: not is_reading(row), head) if is_header(row)]
+    above = takewhile(lambda row: not _is_reading(row), head)
+    candidates = [row for row in above if len(row.cells) > 1 and not any(map(looks_like_date, row.cells))]
+    # A meter may be named by a number as long as an epoch, but then the header has a word for the time.
     candidates = [row for row in candidates if not any(map(looks_like_serial, row.cells)) or any(map(_role, row.cells))]
     if not candidates:
         cause = "no header names a time column and the sensors. Add one such as time,F1,F2 or sensor,time,value."
         raise InputError(cause, line=head[0].line if head else 1)
     best = max(candidates, key=names)
-    return best if names(best)[0] or any(map(is_reading, head)) else candidates[0]
+    return best if names(best)[0] or any(map(_is_reading, head)) else candidates[0]
+
+
+def _is_reading(row: Row) -> bool:
+    numbers = (cell for cell in row.cells if _NUMBER.fullmatch(cell) and not looks_like_date(cell))
+    return any(map(looks_like_date, row.cells)) and any(numbers)
 
 
 def _role(heading: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedInput
@@ -13,6 +14,7 @@ from waves.query.algebra import Query
 from waves.query.translate import Translator
 
 MAX_CHARACTERS = 20_000
+MAX_DEPTH = 100
 _UNSUPPORTED = re.compile(
     r"(UNION|MINUS|(NOT\s+)?EXISTS|VALUES|SERVICE|GRAPH|ORDER|LIMIT|OFFSET|ASK|DESCRIBE|REDUCED|ISTREAM|DSTREAM)\b",
     re.I,
@@ -23,6 +25,11 @@ def parse_query(text: str, base: str) -> Query:
     """Raises InputError, with the line, on anything that is invalid or outside the subset."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the query has more than {MAX_CHARACTERS:,} characters. Split it into several rules.")
+    # Oxigraph's parser recurses on the machine's stack, and would take the process down with it.
+    if max(accumulate((character in "({[") - (character in ")}]") for character in text), default=0) > MAX_DEPTH:
+        raise InputError(
+            f"the query is nested too deeply: more than {MAX_DEPTH} brackets. Split it into several rules."
+        )
     try:
         tree = _parser().parse(text)
     except UnexpectedInput as error:

@@ -107,7 +107,9 @@ class Site:
         undated, dated = 0, []
         parts: list[Sensor | Sector] = [*self.sensors, *self.sectors]
         for part in parts:
-            content = digest(part.id, part.entry.model_dump_json(exclude={"since", "until"}, exclude_defaults=True))
+            # A device is often named only when it is swapped, and its name changes no result.
+            entry = part.entry.model_dump_json(exclude={"since", "until", "device"}, exclude_defaults=True)
+            content = digest(part.id, entry)
             if part.period == Span():
                 undated += int(content, 16)
             else:

@@ -57,11 +57,11 @@ def conversion(unit: str, measure: Measure) -> Conversion | None:
         return None
     registry = _registry()
     if measure == "pressure" and source.is_compatible_with("m"):
-        source = source * registry.Unit("water") * registry.Unit("standard_gravity")
+        source = source * registry.Unit("mH2O / m")
     if not source.is_compatible_with(stored):
         return None
     zero, one = (float(registry.Quantity(value, source).to(stored).magnitude) for value in (0.0, 1.0))
-    return Conversion(float(f"{one - zero:.12g}"), float(f"{zero:.12g}"))
+    return Conversion(float(f"{one - zero:.15g}"), float(f"{zero:.15g}"))
 
 
 def is_unit(text: str) -> bool:

@@ -1,0 +1,71 @@
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from waves.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def skip_outside_ci(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    folder = Path(os.environ.get("WAVES_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        skip_outside_ci(f"no outside data in {folder}: set WAVES_TEST_DATA")
+    return folder
+
+
+@pytest.fixture
+def copy_site(outside_data, tmp_path):
+    def copy(name):
+        site = shutil.copytree(outside_data / name, tmp_path / name, copy_function=shutil.copyfile)
+        for folder in (site, site / "inbox"):
+            folder.chmod(0o755)
+        return site
+
+    return copy
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """The one session of the test run. The Spark engine finds it already started."""
+    from spark_jobs.session import spark_session
+
+    return spark_session({}, tmp_path_factory.mktemp("spark") / "spark.log")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        skip_outside_ci("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the `waves` command in this process, and check its exit code."""
+
+    def call(*arguments, code=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert stop.value.code == code, err
+        return SimpleNamespace(out=out, err=err)
+
+    return call

@@ -241,3 +241,11 @@ def test_the_demo_finds_its_added_burst_and_says_that_it_was_added(cli, tmp_path
     assert "One burst was added to the data: 14.4 m³/h in sector D7" in text_of(report)
     assert "Burst in sector D7 New" in text_of(report)
     assert "not an empty folder" in cli("demo", "--out", tmp_path, code=2).err
+
+
+def test_alerts_end_with_the_sector_or_sensor_that_they_are_about(tmp_path):
+    body = WORKS.replace('out = ["F2"]', 'out = ["F2"], until = 2024-01-20').replace("2.5 }", "9, until = 2024-01-20 }")
+    deliver(make_site(tmp_path, body), works_readings("2024-01-01", "2024-01-20", BURST))
+    assert "2 alerts need action" in text_of(run(tmp_path, "2024-01-19").report)
+    run(tmp_path, "2024-01-20")
+    assert [f"{alert['ended_at']:%d %H:%M}" for alert in alerts(tmp_path)] == ["19 23:45", "20 00:00"]

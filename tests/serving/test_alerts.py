@@ -81,7 +81,9 @@ def test_a_site_that_never_ran_has_no_alerts(cli, tmp_path):
 
 
 def test_sparql(cli, site):
-    query = 'SELECT ?state ?hours { [] waves:sector <sector/South> ; waves:day "2024-01-20"^^xsd:date ; waves:assessment ?state ; waves:hours ?hours }'
+    query = """SELECT ?state ?hours {
+        [] waves:sector <sector/South> ; waves:day "2024-01-20"^^xsd:date ; waves:assessment ?state ; waves:hours ?hours
+    }"""
     (site / "query.rq").write_text(query)
     assert cli("sparql", site, site / "query.rq").out.split()[2:] == ["https://waves.example/ontology#Final", "24"]
     assert cli("sparql", site, "ASK { ?service a waves:Alert FILTER (?service != 'SERVICE') }").out == "true\n"

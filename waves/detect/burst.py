@@ -1,7 +1,7 @@
 """Finds sudden, lasting rises of a sector's inflow above its seasonal profile. docs/detection.md has the method."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
 from waves.detect import arrays
-from waves.detect.arrays import Floats
+from waves.detect.arrays import Flags, Floats
 from waves.detect.cusum import Cusum
 from waves.detect.losses import Losses
 from waves.detect.profile import Profile
@@ -27,6 +27,8 @@ _SMALLEST_SHARE = 0.03
 class BurstDetector:
     calendar: Calendar
     ids: Identifiers
+    retired: Mapping[str, Instant] = field(default_factory=dict)
+    """When each sector that has an end ceased to be."""
     name: str = "burst"
     state_format: int = 1
 
@@ -55,6 +57,7 @@ class BurstDetector:
             local = self.calendar.local(end - HOUR)
             normal, spread = sectors.observe(inflow, 24 * local.weekday() + local.hour, end)
             expected[hour], noise[hour] = normal[rows[hour]], spread[rows[hour]]
+        sectors.forget(np.array([self.retired.get(name, until) < until for name in sectors.names], dtype=bool))
 
         evidence = {END: events[END], "sector": names, "measured_m3h": events["inflow_m3h"]}
         evidence |= {
@@ -95,14 +98,18 @@ class _Sectors:
         return self._ended + [self._alert(series, slot) for series, slot in np.argwhere(self._losses.flow)]
 
     def follow_layouts(self, rows: np.ndarray, layouts: np.ndarray) -> None:
-        """A sector with a new boundary draws another flow, so it is learnt anew and its bursts end there."""
+        """A sector with a new boundary draws another flow, so it is learnt anew."""
         changed = np.zeros(len(self.names), dtype=bool)
         changed[rows] = self._layouts[rows] != layouts
-        if changed.any():
-            for series, slot in np.argwhere(self._losses.flow * changed[:, None]):
+        self._layouts[rows] = layouts
+        self.forget(changed)
+
+    def forget(self, sectors: Flags) -> None:
+        """Their bursts can be followed no further, and end at the last hour known."""
+        if sectors.any():
+            for series, slot in np.argwhere(self._losses.flow * sectors[:, None]):
                 self._ended.append(self._alert(series, slot, int(self._seen_until[series])))
-            arrays.forget(self._parts, changed)
-            self._layouts[rows] = layouts
+            arrays.forget(self._parts, sectors)
 
     def observe(self, inflow: Floats, slot: int, end: Instant) -> tuple[Floats, Floats]:
         """Take one hour. Return the inflow expected without the open bursts, and its standard deviation."""

@@ -32,6 +32,8 @@ class CheckDetector:
     step_length: int
     tells_passes: bool
     ids: Identifiers
+    retired: Mapping[str, Mapping[str, Instant]]
+    """For "sector" and "sensor", when each that has an end ceased to be. Its alert ends with it."""
     state_format: int = 1
 
     @property
@@ -65,8 +67,11 @@ class CheckDetector:
                 end(subject)
             if breached:
                 episodes[subject] = episodes.get(subject, (check,))[0], now
-        if not self.tells_passes:
-            for subject in [each for each, (_, breached_at) in episodes.items() if until - breached_at >= quiet]:
+        for subject, (alert, breached_at) in list(episodes.items()):
+            retired = self.retired["sensor" if alert.sensor else "sector"].get(
+                alert.sensor or alert.sector or "", until
+            )
+            if retired < until or (not self.tells_passes and until - breached_at >= quiet):
                 end(subject)
 
         rows = [{**vars(alert), "breached_at": breached_at} for alert, breached_at in episodes.values()]

@@ -1,6 +1,6 @@
 """Wires a site's rules to its detectors. Both engines run this one definition."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from waves.rdf.identifiers import Identifiers
 from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.vocabulary import ALERT_KINDS, RDF, WAVES
 from waves.results import END, stamped
-from waves.site import Site
+from waves.site import Sector, Sensor, Site
 from waves.site.model import digest
 from waves.timeline import DAY, HOUR, Calendar, Instant
 
@@ -92,15 +92,22 @@ def build_graph(site: Site, knowledge: KnowledgeBase) -> FilterGraph:
         or not inflow.query.mapping.objects(WAVES.inflow)
     ):
         raise InputError("the burst detector needs this rule to CONSTRUCT waves:inflow with STEP PT1H.", inflow.file)
-    watches = [Watch(BurstDetector(site.calendar, knowledge.ids), inflow)]
-    watches += [Watch(detector, rule) for rule in rules.values() if (detector := _check_detector(rule, knowledge.ids))]
+    retired = {"sector": _ends(site.sectors), "sensor": _ends(site.sensors)}
+    watches = [Watch(BurstDetector(site.calendar, knowledge.ids, retired["sector"]), inflow)]
+    watches += [
+        Watch(detector, rule) for rule in rules.values() if (detector := _check_detector(rule, knowledge.ids, retired))
+    ]
     for watch in watches:
         # Reading no results shows a wrong type now, not in the middle of a replay.
         watch.rule.select(watch.rule.query.schema.empty_table(), watch.detector.reads)
     return FilterGraph(rules, tuple(watches), site.calendar, knowledge.ids)
 
 
-def _check_detector(rule: Rule, ids: Identifiers) -> CheckDetector | None:
+def _ends(parts: Sequence[Sector | Sensor]) -> dict[str, Instant]:
+    return {part.id: part.period.end for part in sorted(parts, key=lambda part: part.period.end)}
+
+
+def _check_detector(rule: Rule, ids: Identifiers, retired: Mapping[str, Mapping[str, Instant]]) -> CheckDetector | None:
     mapping = rule.query.mapping
     if mapping is None or WAVES.Check not in mapping.objects(RDF.type):
         return None
@@ -111,4 +118,6 @@ def _check_detector(rule: Rule, ids: Identifiers) -> CheckDetector | None:
     if kind is None:
         allowed = ", ".join("waves:" + each.value.removeprefix(WAVES.iri) for each in kinds)
         raise InputError(f"waves:kind must be one of {allowed}.", rule.file)
-    return CheckDetector(rule.name, kind, rule.query.windows.shortest_step, bool(mapping.objects(WAVES.breached)), ids)
+    return CheckDetector(
+        rule.name, kind, rule.query.windows.shortest_step, bool(mapping.objects(WAVES.breached)), ids, retired
+    )

@@ -56,14 +56,15 @@ def line_chart(
     )
 
 
-def sparkline(values: Sequence[float | None]) -> str:
-    """Its height is at least a fifth of the values' size, so that a steady flow looks steady."""
+def sparkline(values: Sequence[float | None]) -> tuple[str, str]:
+    """The line, and a dot on its last value. It spans at least a fifth of the values, so a steady flow looks steady."""
     known = [value for value in values if value is not None]
     if not known:
-        return ""
+        return "", ""
     middle = (max(known) + min(known)) / 2
     half = max(max(known) - middle, abs(middle) / 10, 1e-6)
-    return _path(list(enumerate(values)), _Scale(0, len(values) - 1), _Scale(middle + half, middle - half))
+    points, x, y = list(enumerate(values)), _Scale(0, len(values) - 1), _Scale(middle + half, middle - half)
+    return _path(points, x, y), _path(points[-1:], x, y)
 
 
 def _path(points: Points, x: _Scale, y: _Scale) -> str:

@@ -28,7 +28,7 @@ class SectorRow:
     night_flow_m3h: float | None
     usual_m3h: float | None
     """The median of the earlier nights shown, under the same boundary."""
-    sparkline: str
+    sparkline: tuple[str, str]
     learning: bool
     """Its inflow was known, but the burst detector could not yet say what to expect."""
 

@@ -1,0 +1,52 @@
+"""The manual's examples work as written."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.sites import alerts, deliver, town_flows
+
+ROOT = Path(__file__).parents[1]
+
+
+def examples(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+    assert found
+    return found
+
+
+@pytest.fixture
+def riverside(tmp_path, monkeypatch):
+    (tmp_path / "riverside/inbox").mkdir(parents=True)
+    (tmp_path / "riverside/site.toml").write_text(examples("README.md", "toml")[0])
+    deliver(tmp_path / "riverside", town_flows(burst="2024-01-20 03:00") / [1, 3.6], "jan.csv")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "riverside"
+
+
+def test_the_readmes_commands(cli, riverside):
+    for line in examples("README.md", "sh")[1].splitlines():
+        _, *arguments = shlex.split(line, comments=True)
+        printed = cli(*arguments, *(["--engine", "duckdb"] if arguments[0] == "run" else [])).out
+    assert re.search(r"burst +North", printed)
+
+
+def test_the_rule_the_python_and_the_query(cli, riverside):
+    (riverside / "rules").mkdir()
+    (riverside / "rules/high-flow.rspql").write_text(examples("docs/rules.md", "rspql")[0])
+    exec(examples("docs/running.md", "python")[0], {})
+    assert [(alert["kind"], alert["sensor"]) for alert in alerts(riverside)] == [("rule", "F1"), ("burst", None)]
+    assert len(cli("sparql", riverside, examples("docs/running.md", "sparql")[0]).out.splitlines()) == 21
+
+
+def test_the_network_that_changes(cli, riverside):
+    (riverside / "site.toml").write_text(examples("docs/sites.md", "toml")[0])
+    assert "Sensors: 3. Sectors: 2." in cli("check", riverside).out
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,12 +1,15 @@
--- How many cells can only have a decimal comma, how many only a decimal point, and the first that has a comma which
--- could be either. Reads `entries`.
+-- For each column of `entries`: how many cells can only have a decimal comma, how many only a decimal point, how many
+-- are whole numbers, and the first, such as 1,250 or 1.250, whose mark could be either.
 WITH marked AS (
-    SELECT line, text, regexp_full_match(text, '[-+]?[1-9]\d{0,2}[.,]\d{3}') AS either
+    SELECT place, declared, line, text, regexp_full_match(text, '[-+]?[1-9]\d{0,2}[.,]\d{3}') AS either
     FROM entries
-    WHERE regexp_full_match(text, '[-+−]?[\d\s\p{Zs}'']*[.,][\d.,]+')
+    WHERE regexp_full_match(text, '[-+−]?[\d\s\p{Zs}''.,]+')
 )
-SELECT count(*) FILTER (NOT either AND regexp_matches(text, '^[^,]*,\d+$|\..*\.')),
-       count(*) FILTER (NOT either AND regexp_matches(text, '^[^.]*\.\d+$|,.*,')),
-       arg_min(text, line) FILTER (either AND contains(text, ',')),
-       min(line) FILTER (either AND contains(text, ','))
+SELECT place, declared,
+       count(*) FILTER (NOT either AND regexp_matches(text, '^[^,]*,\d+$|^\d+(\.\d{3}){2,}$')),
+       count(*) FILTER (NOT either AND regexp_matches(text, '^[^.]*\.\d+$|^\d+(,\d{3}){2,}$')),
+       count(*) FILTER (NOT regexp_matches(text, '[.,]')),
+       arg_min(text, line) FILTER (either),
+       min(line) FILTER (either)
 FROM marked
+GROUP BY ALL

@@ -15,16 +15,18 @@ repeated AS (
 ),
 
 placed AS (
-    SELECT line, tag, unit, declared, stamp, text, flag, day, problem, early AS time FROM timed WHERE (early < late) IS NOT TRUE
+    SELECT line, place, tag, unit, declared, stamp, text, flag, day, problem, early AS time FROM timed WHERE (early < late) IS NOT TRUE
     UNION ALL
-    SELECT line, tag, unit, declared, stamp, text, flag, day, problem, if(is_late, late, early) FROM repeated
+    SELECT line, place, tag, unit, declared, stamp, text, flag, day, problem, if(is_late, late, early) FROM repeated
 ),
 
 valued AS (
-    SELECT *, replace(text, '−', '-') AS signed,
-           CASE WHEN NOT $decimal_comma AND regexp_full_match(text, '-?\d+(\.\d+)?') THEN text::DOUBLE
-                WHEN regexp_full_match(signed, $grouped)
-                THEN try_cast(replace(regexp_replace(signed, $grouping, '', 'g'), ',', '.') AS DOUBLE)
+    SELECT *, replace(text, '−', '-') AS signed, list_contains($comma_columns::INT[], place) AS comma,
+           CASE WHEN NOT comma AND regexp_full_match(text, '-?\d+(\.\d+)?') THEN try_cast(text AS DOUBLE)
+                WHEN comma AND regexp_full_match(signed, '[-+]?[1-9]\d{0,2}([\s\p{Zs}''’.]\d{3})+(,\d+)?')
+                THEN replace(regexp_replace(signed, '[^-\d,]', '', 'g'), ',', '.')::DOUBLE
+                WHEN NOT comma AND regexp_full_match(signed, '[-+]?[1-9]\d{0,2}([\s\p{Zs}''’,]\d{3})+(\.\d+)?')
+                THEN regexp_replace(signed, '[^-\d.]', '', 'g')::DOUBLE
                 WHEN regexp_full_match(signed, '[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?')
                 THEN try_cast(replace(signed, ',', '.') AS DOUBLE) END AS value
     FROM placed
@@ -32,13 +34,15 @@ valued AS (
 )
 
 SELECT line, tag, unit, day::DATE AS day, time, value,
-       CASE WHEN flag = '' OR list_contains($good, lower(strip_accents(flag))) THEN 'good'
+       CASE WHEN flag = '' OR list_contains($good, split_part(lower(strip_accents(flag)), ' (', 1)) THEN 'good'
             WHEN list_contains($estimated, lower(strip_accents(flag))) THEN 'estimated'
             WHEN lower(flag) = 'filled' THEN 'filled'
             ELSE 'suspect' END AS quality,
-       CASE WHEN problem <> '' THEN format('"{}" {}', stamp[:40], problem)
+       CASE WHEN problem <> '' THEN format('"{}" {}', trim(stamp)[:40], problem)
             WHEN tag = '' THEN 'the row names no sensor. Fill it in.'
-            WHEN isfinite(value) IS NOT TRUE THEN format('"{}" is not a number. Correct it, or leave the cell empty.', text[:40])
+            -- Loggers write the greatest float for a failure.
+            WHEN (abs(value) < 1e30) IS NOT TRUE
+            THEN format('"{}" is not a number. Correct it, or leave the cell empty.', text[:40])
        END AS problem
 FROM valued
 -- A column that is no sensor's may hold remarks, and totals may stand below the readings.

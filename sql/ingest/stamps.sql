@@ -6,7 +6,9 @@ WITH numbers AS (
            coalesce(try_cast(minute AS INT), 0) AS minute,
            coalesce(try_cast(second AS INT), 0) AS second,
            rpad(fraction[1:3], 3, '0')::INT AS millisecond,
-           try_cast(regexp_extract(stamp, '^(\d{9,10}|\d{12,13})(\.0+)?$', 1) AS BIGINT) AS epoch
+           -- 2024011508 is a date and an hour run together, far more often than a second of 2034.
+           CASE WHEN NOT regexp_full_match(stamp, '20[0-6]\d(0\d|1[0-2])[0-3]\d[0-2]\d')
+                THEN try_cast(regexp_extract(stamp, '^(\d{9,10}|\d{12,13})(\.0+)?$', 1) AS BIGINT) END AS epoch
     FROM stamp_parts
 ),
 
@@ -24,6 +26,8 @@ SELECT stamp,
             -- 24:00 is the end of the day.
             WHEN minute < 60 AND second < 60 AND (hour < 24 OR (hour, minute, second) = (24, 0, 0))
                  AND year BETWEEN 1900 AND 2200
+                 -- 24-01-15 has its year at either end.
+                 AND NOT regexp_matches(stamp, '^\d\d-\d\d-\d\d\b')
             THEN try(make_date(year, month, day))
                  + to_milliseconds(1000 * (3600 * hour_of_day + 60 * minute + second) + millisecond) END AS wall_clock,
        CASE WHEN epoch IS NOT NULL OR zone IN ('z', 'utc', 'gmt') THEN 0

@@ -80,7 +80,7 @@ def test_bad_rows_are_in_the_report(site):
     (site / "inbox/more.csv").write_text(f"time,F1\n{DAY} 00:30,5\n{DAY} 01:30,five\n")
     done = run(site, DAY)
     assert done.readings == 49
-    assert '1 row set aside inbox/more.csv, line 3: "five" is not a number' in text_of(done.report)
+    assert '1 row not fully read inbox/more.csv, line 3: "five" is not a number' in text_of(done.report)
 
 
 def test_a_corrected_timezone_moves_the_readings(tmp_path):

@@ -1,6 +1,7 @@
 """How one file is read. To add a case, put it in cases/ beside a .expected or a .refused."""
 
 import io
+import re
 from datetime import datetime, time
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def test_bad_rows_are_set_aside_by_line_and_the_rest_is_kept(cli, site):
         "2024-03-31 04:00,5,1,2,3,4",
         "2024-03-31 05:00,6",
     ]
-    (site / "bad.csv").write_text("\n".join(lines))
+    (site / "bad.csv").write_text("\n".join(lines) + "\n2024-03-31 06:00,1")
     done = cli("read", site, site / "bad.csv")
     assert list(pd.read_csv(io.StringIO(done.out))["value"]) == [1, 6]
     causes = {
@@ -50,6 +51,7 @@ def test_bad_rows_are_set_aside_by_line_and_the_rest_is_kept(cli, site):
         9: "logger's clock",
         10: "more cells",
         11: "more cells",
+        13: "ends in the middle",
     }
     *set_aside, unknown = done.err.splitlines()
     for (line, cause), message in zip(causes.items(), set_aside, strict=True):
@@ -109,3 +111,33 @@ def test_bwdf_as_it_stands_equals_an_independent_reading(cli, outside_data):
         index="time", columns="sensor", values="value"
     )
     pd.testing.assert_frame_equal(found[expected.columns], expected, check_names=False, check_freq=False)
+
+
+def test_a_few_contradictions_are_corrections_and_are_told(cli, site):
+    (site / "twice.csv").write_text("time,F1\n2024-01-15 00:00,1\n2024-01-15 01:00,2\n2024-01-15 00:00,3\n")
+    done = cli("read", site, site / "twice.csv")
+    assert list(pd.read_csv(io.StringIO(done.out))["value"]) == [3, 2]
+    assert 'line 2: line 4 gives "F1" another value for the same time, which is kept' in done.err
+
+
+def test_side_sheets_change_no_reading(cli, site):
+    book = openpyxl.Workbook()
+    sheets = {
+        "Readings": [
+            ["time", "F1", "valid to"],
+            *([datetime(2024, 1, 15, hour), 10, datetime.max] for hour in range(4)),
+        ],
+        "Totals": [["date", "F1"], [datetime(2024, 1, 15), 252]],
+        "Meters": [["sensor", "installed", "diameter"], ["F1", datetime(2020, 3, 1), 150]],
+        "Notes": [["Author", "Control room"], ["Exported", "01/02/2024"]],
+        "Hidden": [["time", "F1"], [datetime(2024, 1, 15, 9), 99]],
+    }
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book["Hidden"].sheet_state = "hidden"
+    book.save(site / "export.xlsx")
+    done = cli("read", site, site / "export.xlsx")
+    assert list(pd.read_csv(io.StringIO(done.out))["value"]) == [10] * 4
+    assert re.findall(r'in sheet "(\w+)"', done.err) == ["Meters", "Totals"]

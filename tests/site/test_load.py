@@ -25,6 +25,9 @@ MISTAKES = [
     (SENSOR + '[[sectors.N]]\nuntil = 2024-01-01\n[[sectors.N]]\nuntil = "soon"', 9, '"soon" is not a date'),
     ('[schedule]\nstart = "8h"', 5, "not a time of day"),
     ('[schedule]\nstart = "08:00"', 4, "come in that order"),
+    (SENSOR + "F2 = []", 6, "the list is empty"),
+    (SENSOR + 'date_order = "dmy"', 6, "belongs at the top"),
+    (SENSOR + 'PLC.F2 = { measures = "flow", unit = "m3/h" }', 6, "quote it"),
     ('network = "town.inp"', 4, 'no file "town.inp"'),
 ]
 
@@ -49,7 +52,7 @@ def test_a_site_saved_on_windows(tmp_path, encoding):
 
 def test_a_fleet_is_listed_in_a_csv(cli, tmp_path):
     make_site(tmp_path, 'sensors = "fleet.csv"')
-    rows = "id;measures;unit;customer;aliases;until\nC1;index;L;true;c-1|c_1;2024-05-01\nC2;index;m3;false;;\n"
+    rows = "id;measures;unit;customer;aliases;until\nC1;index;L;true;c-1|c_1;2024-05-01\nC2;Index;m3;FAUX;;\n"
     (tmp_path / "fleet.csv").write_text(rows)
     first, second = waves.load_site(tmp_path).sensors
     assert (first.entry.customer, first.entry.aliases, second.entry.customer) == (True, ("c-1", "c_1"), False)
@@ -70,6 +73,8 @@ def test_a_dated_change_keeps_the_version_of_earlier_days(tmp_path):
         ("l/s", "flow", 5, 18),
         ("m³/j", "flow", 48, 2),
         ("Ml/d", "flow", 2.4, 100),
+        ("Mgal/d", "flow", 1, 157.725491),
+        ("mL/min", "flow", 1000, 0.06),
         ("kPa", "pressure", 410, 4.1),
         ("m", "pressure", 10, 0.980665),
         ("mCE", "pressure", 10, 0.980665),

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 def check(site: SiteFolder) -> None:
     """Validate a site's settings and rules."""
+    from waves.engines import load_engine
     from waves.filters import build_graph
     from waves.rdf.knowledge import KnowledgeBase
     from waves.site import load_site
@@ -22,6 +23,7 @@ def check(site: SiteFolder) -> None:
     loaded = load_site(site)
     sensors, sectors = loaded.settings.sensors, loaded.settings.sectors
     graph = build_graph(loaded, KnowledgeBase.of(loaded, {name: n for n, name in enumerate(sensors, start=1)}))
+    load_engine(loaded.settings.schedule.engine)
     if not loaded.inbox.is_dir():
         log.warning("%s does not exist. Create it, and put the exports there.", loaded.inbox)
     print(f"{loaded.name} is valid. Sensors: {len(sensors)}. Sectors: {len(sectors)}. Rules: {', '.join(graph.rules)}.")
@@ -39,6 +41,8 @@ def read(site: SiteFolder, file: Annotated[Path, typer.Argument(metavar="FILE", 
             log.warning("Set aside %s", InputError(cause, file, line))
         if more := preview.export.bad_rows - len(preview.export.problems):
             log.warning("Further rows set aside: %d", more)
+        if not preview.export.readings:
+            log.warning("%s holds no readings.", file)
         for tag in preview.unknown_tags[:20]:
             log.warning('%s: "%s" is not in site.toml.%s', file, tag, did_you_mean(tag, loaded.settings.sensors))
         rows = (

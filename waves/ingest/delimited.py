@@ -37,13 +37,13 @@ class DelimitedSheet:
         heads = {separator: list(islice(_rows(sample, separator), HEAD_ROWS)) for separator in _SEPARATORS}
         self._separator = max(heads, key=lambda separator: _fit(heads[separator]))
         self.head = heads[self._separator]
-        # A file is separated by semicolons because its commas are in the numbers, and the reverse.
-        self.decimal_mark = {";": ",", ",": "."}.get(self._separator)
+        # A file is separated by semicolons because its commas are in the numbers.
+        self.decimal_mark = "," if self._separator == ";" else None
         check_width(self.head)
 
     def load(self, db: duckdb.DuckDBPyConnection, after_line: int, width: int) -> list[tuple[int, str]]:
         body = self._scratch / "body.csv"
-        self._write_numbered(body, after_line)
+        unended = self._write_numbered(body, after_line)
         # One column more than the header has shows up a separator too many, which would shift the values.
         columns = {"line": "BIGINT"} | {f"c{n}": "VARCHAR" for n in range(width + 1)}
         query = sql("ingest/cells")
@@ -66,22 +66,29 @@ class DelimitedSheet:
             if error_type != "TOO MANY COLUMNS":
                 raise InputError("a quote is not closed, or has text after it. Correct this line.", line=line)
             too_long.append(line)
-        too_long += [
-            line for (line,) in db.execute(f"DELETE FROM cells WHERE trim(c{width}) <> '' RETURNING line").fetchall()
-        ]
-        return [(line, "more cells than the header has. Quote any cell that holds the separator.") for line in too_long]
+        spilled = db.execute(f"DELETE FROM cells WHERE trim(c{width}) <> '' RETURNING line").fetchall()
+        cause = "more cells than the header has. Quote any cell that holds the separator."
+        misshapen = [(line, cause) for line in [*too_long, *(line for (line,) in spilled)]]
+        last, text = unended
+        if text[:1].isalnum() and any(map(str.isdigit, text)) and text.count(self._separator) < width - 1:
+            db.execute("DELETE FROM cells WHERE line = ?", [last])
+            misshapen.append((last, "the file ends in the middle of this row. Deliver it again."))
+        return misshapen
 
     def _open(self) -> io.TextIOWrapper:
         return self._path.open(encoding=self._encoding, errors="replace")
 
-    def _write_numbered(self, path: Path, after_line: int) -> None:
-        """Copy the rows as UTF-8, each behind its line number, which DuckDB's reader does not give."""
+    def _write_numbered(self, path: Path, after_line: int) -> tuple[int, str]:
+        """Copy the rows as UTF-8, each behind its line number, which DuckDB's reader does not give.
+
+        Return the last line's number, and its text if it has no line end.
+        """
+        text = ""
         with self._open() as file, path.open("wb") as output:
             line = 1 + sum(1 for _ in islice(file, after_line))
             while chunk := file.read(_CHUNK):
-                lines = pc.split_pattern(
-                    pa.array([(chunk + file.readline(MAX_LINE)).removesuffix("\n")]), "\n"
-                ).flatten()
+                text = chunk + file.readline(MAX_LINE)
+                lines = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
                 if (long := pc.index(pc.greater(pc.utf8_length(lines), MAX_LINE - 1), True).as_py()) >= 0:
                     raise InputError(
                         f"the line is longer than {MAX_LINE:,} characters. Export the file again.", line=line + long
@@ -90,6 +97,7 @@ class DelimitedSheet:
                 numbered = pc.binary_join_element_wise(numbers, self._separator, lines, "\n", "")
                 output.write(numbered.buffers()[2][: pc.sum(pc.binary_length(numbered)).as_py()])
                 line += len(lines)
+        return line - 1, text.rpartition("\n")[2]
 
 
 def _refuse_other_formats(sample: str) -> None:

@@ -1,148 +1,172 @@
-"""Finds a sheet's header, and what each column holds."""
+"""Works out what each column of a sheet holds. Where that stays open, the sheet is refused, not guessed at."""
 
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import takewhile
+from datetime import tzinfo
 
 from waves.errors import InputError
+from waves.ingest.header import Header, find_header, looks_like_number
+from waves.ingest.headings import role_of, says_only, words_of
 from waves.ingest.sheet import Row
 from waves.ingest.times import has_time_of_day, looks_like_date, looks_like_serial, looks_like_time_of_day
 from waves.site import Site
 from waves.site.model import tag_key
 from waves.site.tags import match_tag, split_unit
-from waves.site.units import is_unit
 
-_WORDS = {
-    "time": "time timestamp datetime date ts epoch horodatage horodate heure jour",
-    "sensor": "sensor tag tagname meter id name point dma capteur compteur mnemonique variable nom",
-    "value": "value reading valeur mesure measurement flow debit pressure pression level niveau index volume",
-    "unit": "unit units uom unite",
-    "quality": "quality flag validity status qualite validite statut etat methode",
-}
-# A heading of several words takes the first of these roles that it names: "Flow validity" is a quality.
-_ROLES = ("quality", "unit", "time", "value", "sensor")
-_NUMBER = re.compile(r"[-+−]?[\d.,][\d.,\s']*([eE][-+]?\d+)?")
+_ROWS_LOOKED_AT = 50
+
+
+@dataclass(frozen=True)
+class Values:
+    """A column of readings, with the columns that give their unit and quality. In a long sheet it has no tag."""
+
+    column: int
+    tag: str
+    unit: str
+    declared: bool
+    unit_column: int | None
+    quality_column: int | None
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns are given by position. `values` has each column of readings with its tag and unit.
+    """Columns go by position. A wide sheet names sensors in its header, and a long one in the column `sensor`."""
 
-    A wide sheet has many, and names sensors in its header. A long one has one, and names them in the `sensor` column.
-    """
-
-    header: Row
-    last_header_line: int
+    header: Header
     width: int
     date: int
     time_of_day: int | None
-    utc: bool
-    values: dict[int, tuple[str, str]]
-    sensor: int | None = None
-    unit: int | None = None
-    quality: int | None = None
+    zone_column: int | None
+    zone: tzinfo | None
+    sensor: int | None
+    values: list[Values]
 
 
 def detect_layout(head: list[Row], site: Site) -> Layout:
-    header = _header(head, site)
-    body = [row for row in head if row.line > header.line]
-    units = body.pop(0) if body and _is_units_row(body[0]) else Row(header.line, [])
-    width = max(len(header.cells), 2)
-    known = [n for n in range(width) if match_tag(site, header[n])]
-    roles = {n: _role(header[n]) for n in range(width) if n not in known}
+    columns = _Columns(find_header(head, site), site)
+    date, time_of_day = columns.take_time()
+    zone_column = next(iter(columns.take("zone")), None)
+    sensor = columns.take_sensor()
+    values = columns.wide_values() if sensor is None else [columns.long_values(date)]
+    zone = columns.header.zone([date, date if time_of_day is None else time_of_day])
+    return Layout(columns.header, len(columns.names), date, time_of_day, zone_column, zone, sensor, values)
 
-    def named(role: str) -> list[int]:
-        return [n for n, each in roles.items() if each == role]
 
-    date = _most(roles, body, looks_like_date)
-    if date is None:
-        date = _most(named("time"), body, looks_like_serial)
-    if date is None and not named("time"):
-        raise InputError(
-            "no column holds dates. Export them as 2024-01-15 08:00 or 15/01/2024 08:00.", line=header.line
+class _Columns:
+    """`free` holds the columns that have no part yet."""
+
+    def __init__(self, header: Header, site: Site) -> None:
+        self.header, self._site = header, site
+        self.names = header.names.cells
+        self._known = [n for n, name in enumerate(self.names) if name and match_tag(site, name)]
+        self.free = [n for n in range(len(self.names)) if n not in self._known]
+
+    def take(self, role: str) -> list[int]:
+        taken = [n for n in self.free if role_of(self.names[n]) == role]
+        self._remove(taken)
+        return taken
+
+    def take_time(self) -> tuple[int, int | None]:
+        named = [n for n in self.free if role_of(self.names[n]) == "time"]
+        dates = self._where(self.free, looks_like_date) or self._where(named, looks_like_serial) or named[:1]
+        if not dates:
+            raise self._refusal("no column holds dates. Export them as 2024-01-15 08:00 or 15/01/2024 08:00.")
+
+        def timed(n: int) -> bool:
+            return any(map(has_time_of_day, self._cells(n)))
+
+        date = max(dates, key=lambda n: (says_only("time", self.names[n]), timed(n), len(set(self._cells(n)))))
+        for other in dates:
+            between_sensors = self._known and min(self._known) < max(date, other) < max(self._known)
+            if between_sensors and self._cells(other) != self._cells(date):
+                raise self._refusal("the sensors have time columns of their own. Deliver one file for each.")
+        self._remove(dates)
+        # A column headed "hour" is the hour even if its form is unknown. Left out, it would put the day at midnight.
+        hours = self._where(self.free, looks_like_time_of_day) or [
+            n for n in self.free if says_only("time", self.names[n])
+        ]
+        time_of_day = (
+            None
+            if timed(date) or looks_like_serial(self._cells(date)[0] if self._cells(date) else "")
+            else next(iter(hours), None)
         )
-    date = named("time")[0] if date is None else date
-    hours = _most(roles, body, looks_like_time_of_day) if not any(has_time_of_day(row[date]) for row in body) else None
-    utc = any(re.search(r"(?<![a-z])(utc|gmt)(?![a-z]|\s*[-+])", header[n], re.I) for n in (date, hours or date))
-    shared = header, units.line, width, date, hours, utc
-    others = [n for n in range(width) if n not in (date, hours) and header[n]]
+        self._remove(hours)
+        return date, time_of_day
 
-    sensor = None if known else _most(others, body, lambda cell: bool(cell and match_tag(site, cell)))
-    if not known and (sensor is None or (named("sensor") and roles[sensor] == "value")):
-        sensor = next((n for n in named("sensor") if named("value") or len(others) == 2), None)
-    quality = next(iter(named("quality")), None)
-    if sensor is None:
-        columns = [n for n in others if roles.get(n) not in ("quality", "time", "unit") or len(others) == 1]
-        _refuse_repeats([header[n] for n in columns], header.line)
-        values = {n: (header[n], _unit(units[n])) for n in columns}
-        return Layout(*shared, values, quality=quality if len(columns) == 1 and quality not in columns else None)
+    def take_sensor(self) -> int | None:
+        if self._known:
+            return None
+        hits = {n: sum(bool(match_tag(self._site, cell)) for cell in self._cells(n)) for n in self.free}
+        roles = {n: role_of(self.names[n]) for n in self.free}
+        found = [n for n in sorted(hits, key=hits.__getitem__, reverse=True) if hits[n] and roles[n] != "value"]
+        named = [n for n in self.free if roles[n] == "sensor"]
+        # Meters may be named by numbers, which a column of row numbers can match too.
+        found = [n for n in found if n in named] or found
+        if not found and ("value" in roles.values() or len(self.free) == 2):
+            found = named
+        self._remove(found[:1])
+        return next(iter(found), None)
 
-    rest = [n for n in others if n != sensor and roles[n] not in ("quality", "time", "unit")]
-    numeric = [n for n in rest if any(_NUMBER.fullmatch(row[n]) for row in body)] or rest
-    candidates = [n for n in numeric if roles[n] == "value"] or numeric
-    if len(candidates) != 1:
-        among = " or ".join(f'"{header[n]}"' for n in candidates) or "none of the columns"
-        raise InputError(
-            f'the readings could be in {among}. Deliver one column of them, headed "value".', line=header.line
-        )
-    value = candidates[0]
-    unit = _unit(units[value]) or split_unit(header[value])[1]
-    return Layout(*shared, {value: ("", unit)}, sensor, next(iter(named("unit")), None), quality)
+    def wide_values(self) -> list[Values]:
+        units, qualities = self.take("unit"), self.take("quality")
+        for n in self._where(self.free, looks_like_number):
+            if not self.names[n] and self._known and n > self._known[0]:
+                raise self._refusal(f"column {n + 1} has values and no heading. Name it, or remove it.")
+        by_name: dict[str, int] = {}
+        for n in sorted([*self._known, *(n for n in self.free if self.names[n])]):
+            if by_name.setdefault(tag_key(self.names[n]), n) != n and n in self._known:
+                raise self._refusal(f'two columns are headed "{self.names[n]}". Rename or remove one.')
+        columns = list(by_name.values())
+        if not columns:
+            raise self._refusal("the header names no sensor. Add a column of readings.")
+        unit_of, quality_of = self._companions(units, columns), self._companions(qualities, columns)
+        return [
+            Values(n, self.names[n], self.header.unit(n), n in self._known, unit_of.get(n), quality_of.get(n))
+            for n in columns
+        ]
 
+    def long_values(self, date: int) -> Values:
+        unit, quality = (next(iter(self.take(role)), None) for role in ("unit", "quality"))
+        named = [n for n in self.free if self.names[n]]
+        numeric = self._where(named, looks_like_number, share=0) or named
+        # "index" in first place is the row number that pandas writes.
+        plain = [n for n in numeric if says_only("value", self.names[n]) and (n or self.names[n] != "index")]
+        found = [n for n in numeric if words_of(self.names[n]) & {"value", "val", "valeur"}] or plain or numeric
+        found = [n for n in found if n in plain] or found
+        # A list of sensors with their dates of installation has this shape too.
+        if len(found) != 1 or not (role_of(self.names[date]) == "time" or role_of(self.names[found[0]]) == "value"):
+            among = " or ".join(f'"{self.names[n]}"' for n in found) or "any column"
+            raise self._refusal(f'it is not clear that {among} holds the readings. Head their column "value".')
+        heading = self.names[found[0]]
+        ratio = re.search(r"[(\[]([^()\[\]]*/[^()\[\]]*)[)\]]", heading)
+        written = self.header.unit(found[0]) or split_unit(heading)[1] or (ratio[1] if ratio else "")
+        return Values(found[0], "", written, True, unit, quality)
 
-def _header(head: list[Row], site: Site) -> Row:
-    """Of the rows above the first reading, the lowest of those that name the most columns."""
+    def _companions(self, companions: list[int], columns: list[int]) -> dict[int, int]:
+        """A unit or quality column is for the sensor that it names. Otherwise one is for all, or each for its left."""
+        found = {}
+        for n in companions:
+            heading = tag_key(self.names[n])
+            owners = [each for each in columns if tag_key(split_unit(self.names[each])[0]) in heading]
+            if owners:
+                found[max(owners, key=lambda each: len(split_unit(self.names[each])[0]))] = n
+            else:
+                found |= dict.fromkeys(
+                    columns if len(companions) == 1 else [each for each in columns if each < n][-1:], n
+                )
+        return found
 
-    def names(row: Row) -> tuple[int, bool, int]:
-        known = sum(bool(cell and (_role(cell) or match_tag(site, cell))) for cell in row.cells)
-        return known, not _is_units_row(row), row.line
+    def _cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.header.body[:_ROWS_LOOKED_AT] if row[column]]
 
-    above = takewhile(lambda row: not _is_reading(row), head)
-    candidates = [row for row in above if len(row.cells) > 1 and not any(map(looks_like_date, row.cells))]
-    # A meter may be named by a number as long as an epoch, but then the header has a word for the time.
-    candidates = [row for row in candidates if not any(map(looks_like_serial, row.cells)) or any(map(_role, row.cells))]
-    if not candidates:
-        cause = "no header names a time column and the sensors. Add one such as time,F1,F2 or sensor,time,value."
-        raise InputError(cause, line=head[0].line if head else 1)
-    best = max(candidates, key=names)
-    return best if names(best)[0] or any(map(_is_reading, head)) else candidates[0]
+    def _where(self, columns: Iterable[int], test: Callable[[str], bool], share: float = 0.3) -> list[int]:
+        """The columns in which more than a share of the rows pass a test."""
+        rows = len(self.header.body[:_ROWS_LOOKED_AT])
+        return [n for n in columns if sum(map(test, self._cells(n))) > share * rows]
 
+    def _remove(self, columns: list[int]) -> None:
+        self.free = [n for n in self.free if n not in columns]
 
-def _is_reading(row: Row) -> bool:
-    numbers = (cell for cell in row.cells if _NUMBER.fullmatch(cell) and not looks_like_date(cell))
-    return any(map(looks_like_date, row.cells)) and any(numbers)
-
-
-def _role(heading: str) -> str | None:
-    plain = unicodedata.normalize("NFKD", heading).encode("ascii", "ignore").decode()
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower()))
-    return next((role for role in _ROLES if words.intersection(_WORDS[role].split())), None)
-
-
-def _unit(cell: str) -> str:
-    return cell.strip("()[] ") if is_unit(cell.strip("()[] ")) else ""
-
-
-def _is_units_row(row: Row) -> bool:
-    """Units and nothing else, but for what stands under the date and the hour."""
-    units = sum(bool(_unit(cell)) for cell in row.cells if cell and not _NUMBER.fullmatch(cell))
-    data = any(looks_like_date(cell) or _NUMBER.fullmatch(cell) for cell in row.cells)
-    return not data and units > 0 and 2 * units >= sum(map(bool, row.cells[1:]))
-
-
-def _most(columns: Iterable[int], body: list[Row], test: Callable[[str], bool]) -> int | None:
-    """The column in which most cells pass a test, if any does."""
-    counts = {n: sum(test(row[n]) for row in body[:50]) for n in columns}
-    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
-
-
-def _refuse_repeats(headings: list[str], line: int) -> None:
-    counts = Counter(map(tag_key, headings))
-    for heading in headings:
-        if counts[tag_key(heading)] > 1:
-            raise InputError(f'two columns are headed "{heading}". Rename or remove one.', line=line)
-    if not headings:
-        raise InputError("the header names no sensor. Add a column of readings.", line=line)
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(cause, line=self.header.names.line)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -50,13 +51,19 @@ class Stamps:
 
 
 def read_stamps(
-    db: duckdb.DuckDBPyConnection, written_in: ZoneInfo, site_zone: ZoneInfo, date_order: str | None
+    db: duckdb.DuckDBPyConnection, written_in: tzinfo, site_zone: ZoneInfo, date_order: str | None
 ) -> Stamps:
     """Parse the column `stamp` of the view `dated_rows`."""
     db.execute(f"CREATE OR REPLACE TEMP TABLE stamp_parts AS {sql('ingest/stamp_parts')}", {"pattern": _STAMP})
     order, from_setting = _date_order(db, date_order)
     parsed = db.execute(sql("ingest/stamps"), {"day_first": order == "dmy"}).df()
 
+    # No zone has three offsets in a year. The second hour of "08:00-09:00" does.
+    behind = parsed[parsed["offset_minutes"].fillna(0) < 0]
+    if behind["offset_minutes"].nunique() > 2:
+        stamp = behind["stamp"].min()
+        cause = f'"{stamp}" seems to be a range of hours. Give one time for each reading.'
+        raise InputError(cause, line=_first_line(db, stamp))
     naive = pd.DatetimeIndex(parsed["wall_clock"])
     fixed = (naive - pd.to_timedelta(parsed["offset_minutes"].astype(float), unit="min").to_numpy()).tz_localize("UTC")
     # A local time has two readings when the clocks go back, and none when they go forward.
@@ -70,7 +77,7 @@ def read_stamps(
     day = early.tz_convert(site_zone).tz_localize(None).normalize()
     problems = {
         "is not a date and time. Write it as 2024-01-15 08:00.": naive.isna(),
-        f"does not exist in {written_in.key}, where the clocks skip it. Check timezone in site.toml.": early.isna(),
+        f"does not exist in {written_in}, where the clocks skip it. Check timezone in site.toml.": early.isna(),
         f"is not between {FIRST_DAY} and {LAST_DAY}. Check the logger's clock.": (day < pd.Timestamp(FIRST_DAY))
         | (day > pd.Timestamp(LAST_DAY)),
     }
@@ -90,6 +97,9 @@ def _date_order(db: duckdb.DuckDBPyConnection, setting: str | None) -> tuple[str
         return setting, True
     if day_first != month_first or not open_stamp:
         return shown, False
-    line = db.execute("SELECT min(line) FROM dated_rows WHERE stamp = ?", [open_stamp]).fetchall()[0][0]
     cause = f'"{open_stamp}" could have its day or its month first. Set date_order = "dmy" or "mdy" in site.toml.'
-    raise InputError(cause, line=line)
+    raise InputError(cause, line=_first_line(db, open_stamp))
+
+
+def _first_line(db: duckdb.DuckDBPyConnection, stamp: str) -> int:
+    return int(db.execute("SELECT min(line) FROM dated_rows WHERE stamp = ?", [stamp]).fetchall()[0][0])

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from waves.errors import InputError
 from waves.ingest.sheet import HEAD_ROWS, Row, check_width
 
 MAX_UNPACKED_BYTES = 500_000_000
 _BATCH_CELLS = 500_000
+_LATEST = datetime.fromisoformat("9999-12-31")
 
 
 class WorkbookSheet:
@@ -53,8 +54,9 @@ def workbook_sheets(path: Path) -> Iterator[WorkbookSheet]:
                 )
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
-        for name in workbook.sheet_names:
-            yield WorkbookSheet(workbook.get_sheet_by_name(name), name if len(workbook.sheet_names) > 1 else "")
+        visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        for name in visible:
+            yield WorkbookSheet(workbook.get_sheet_by_name(name), name if len(visible) > 1 else "")
     except (zipfile.BadZipFile, CalamineError, NotImplementedError, UnicodeDecodeError) as error:
         raise InputError(f"the workbook is damaged or cut short ({error}). Export it again.") from None
 
@@ -68,7 +70,7 @@ def _text(value: object) -> str:
             return repr(value) if "e" in repr(value) else f"{value!r}e0"
         case datetime():
             # A date is stored as a float, which can fall just short of the second that was meant.
-            return f"{value + timedelta(milliseconds=500):%Y-%m-%d %H:%M:%S}"
+            return f"{min(value, _LATEST) + timedelta(milliseconds=500):%Y-%m-%d %H:%M:%S}"
         case timedelta():
             seconds = round(value.total_seconds())
             return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"

@@ -31,6 +31,10 @@ class Gaps:
     unknown_tags: list[str]
     wrong_units: list[str]
 
+    @property
+    def silent(self) -> list[Coverage]:
+        return [each for each in self.sensors if not each.share and not each.sensor.entry.excluded]
+
     def __bool__(self) -> bool:
         return bool(self.sensors or self.customers_short or self.set_aside or self.unknown_tags or self.wrong_units)
 

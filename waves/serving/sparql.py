@@ -21,6 +21,8 @@ from waves.site import Site
 def ask_store(site: Site, query: str) -> str | dict[str, Any]:
     """Run a query, or the one in a file. Return Turtle for a graph, and otherwise SPARQL JSON results."""
     file = query if os.path.isfile(query) else None  # noqa: PTH113 (Path.is_file fails on a long query)
+    if file is None and re.fullmatch(r"\S+\.\w+", query):
+        raise InputError("no such file.", query)
     text = read_text(Path(file)) if file else query
     words = keywords(text)
     if "SERVICE" in words:

@@ -17,6 +17,10 @@ from waves.site.model import Site, did_you_mean
 from waves.site.settings import Schedule, SectorEntry, SensorEntry, Settings, Tank
 
 _TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Schedule)
+_TOML_REMEDIES = {
+    "overwrite|twice|Duplicate": "Give each name once; what changes over time is a list of entries.",
+    "Unescaped|hex": "Write paths with / in place of \\.",
+}
 _KEYS = {field.alias or name for table in _TABLES for name, field in table.model_fields.items()}
 
 
@@ -55,18 +59,23 @@ def _parse_toml(text: str, file: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
-        cause = f"not valid TOML: {str(error).split(' (at ')[0]}. Put quotes around text, and names with spaces."
+        problem = str(error).split(" (at ")[0]
+        remedy = next((each for sign, each in _TOML_REMEDIES.items() if re.search(sign, problem)), "")
+        cause = f"not valid TOML: {problem}. {remedy or 'Put quotes around text, and names with spaces.'}"
         raise InputError(cause, file, int(line[1]) if line else text.count("\n") + 1) from None
 
 
 def _read_fleet(file: Path) -> tuple[dict[str, list[dict[str, Any]]], dict[str | int, list[int]]]:
     """Read sensors from a CSV with one entry a row, and the line of each."""
     text = read_text(file)
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=text.partition("\n")[0].count))
+    text = re.sub(r"\Asep=.", "", text)
+    rows = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.lstrip().partition("\n")[0].count))
     sensors: dict[str, list[dict[str, Any]]] = {}
     lines: dict[str | int, list[int]] = {}
     try:
-        header = [name.strip().lower() for name in next(rows, [])]
+        header = [name.strip().lower() for name in next(filter(any, rows), [])]
+        if "id" not in header or len(set(filter(None, header))) < len(list(filter(None, header))):
+            raise InputError("the header must name id, measures and unit, and each column once.", file, rows.line_num)
         for row in rows:
             if any(cell.strip() for cell in row[len(header) :]):
                 raise InputError("more cells than the header has. Quote the one with a separator.", file, rows.line_num)
@@ -74,9 +83,9 @@ def _read_fleet(file: Path) -> tuple[dict[str, list[dict[str, Any]]], dict[str |
             if not entry:
                 continue
             if "id" not in entry:
-                raise InputError(
-                    "no id. The first line must name the columns id, measures and unit.", file, rows.line_num
-                )
+                raise InputError("the row has no id. Fill it in.", file, rows.line_num)
+            if "min_bar" in entry:
+                entry["min_bar"] = entry["min_bar"].replace(",", ".")
             if "aliases" in entry:
                 entry["aliases"] = entry["aliases"].split("|")
             lines.setdefault(entry["id"], []).append(rows.line_num)
@@ -90,11 +99,22 @@ def _explain(error: ErrorDetails) -> Mistake:
     path = error["loc"]
     match error["type"]:
         case "extra_forbidden":
-            return path, "unknown key." + (did_you_mean(str(path[-1]), _KEYS - {path[-1]}) or " Remove it.")
+            if len(path) > 1 and isinstance(error["input"], dict):
+                return path, 'unknown key. If this is a name with a dot in it, quote it: "A.B" = { ... }.'
+            if len(path) > 1 and path[-1] in Settings.model_fields:
+                return path, "this key belongs at the top of the file, above the first [table]."
+            return path, "unknown key." + (
+                did_you_mean(str(path[-1]), _KEYS - {path[-1]} if len(path) > 1 else Settings.model_fields)
+                or " Remove it."
+            )
         case "missing":
             return path, "this key is required. Add it."
         case "value_error":
             return path, f"{error['ctx']['error']}."
+        case "model_type" if path[1:] and path[1] in Settings.model_fields:
+            return path, "this key belongs at the top of the file, above the first [table]."
+        case "too_short":
+            return path, "the list is empty. Give it an entry, or remove it."
         case "model_type" | "dict_type":
             return path, f"expected a table such as {{ key = value }}, not {error['input']!r}."
     return path, f"{error['msg'].replace('Input should', 'must')}, not {error['input']!r}."

@@ -1,5 +1,6 @@
 """The keys of `site.toml`, each checked on its own. `consistency` checks them against each other."""
 
+import re
 from datetime import date, datetime, time
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -13,21 +14,34 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-def _as_date_or_time(value: Any) -> Any:
-    if isinstance(value, date):
-        return value
+def _as_date_or_time(value: Any) -> date:
     try:
-        return date.fromisoformat(value) if len(value) <= len("2024-03-01") else datetime.fromisoformat(value)
+        kind = date if len(str(value)) <= len("2024-03-01") else datetime
+        when = value if isinstance(value, date) else kind.fromisoformat(value)
     except (TypeError, ValueError):
-        raise ValueError(f'"{value}" is not a date. Write it as 2024-03-01 or 2024-03-01T14:30:00') from None
+        when = date.min
+    if not 1800 <= when.year <= 9000:
+        raise ValueError(f'"{value}" is not a date. Write it as 2024-03-01 or 2024-03-01T14:30:00')
+    return when
 
 
-def _as_time_of_day(value: Any) -> Any:
+def _as_time_of_day(value: Any) -> time:
     try:
-        hour, minute = (value.hour, value.minute) if isinstance(value, time) else map(int, value.split(":"))
+        hour, minute = map(int, str(value).split(":")[:2])
         return time(hour, minute)
-    except (AttributeError, ValueError):
+    except ValueError:
         raise ValueError(f'"{value}" is not a time of day. Write it as "06:00"') from None
+
+
+def _as_flag(value: Any) -> Any:
+    """A spreadsheet writes true and false in its own language."""
+    words = dict.fromkeys(("true", "yes", "vrai", "oui", "1"), True)
+    words |= dict.fromkeys(("false", "no", "faux", "non", "0"), False)
+    return words.get(str(value).lower(), value)
+
+
+def _as_reason(value: Any) -> Any:
+    return {True: "no reason given", False: None}[flag] if isinstance(flag := _as_flag(value), bool) else flag
 
 
 Name = Annotated[str, StringConstraints(pattern=r"\S", max_length=200)]
@@ -38,7 +52,7 @@ TimeOfDay = Annotated[time, BeforeValidator(_as_time_of_day)]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class Dated(_Table):
@@ -47,16 +61,16 @@ class Dated(_Table):
 
 
 class SensorEntry(Dated):
-    measures: Measure
+    measures: Annotated[Measure, BeforeValidator(lambda value: str(value).lower())]
     unit: str
     sector: Name | None = None
     node: Name | None = None
     device: Name | None = None
     aliases: Names = ()
     rollover: Positive | None = None
-    customer: bool | Name = Field(False, union_mode="left_to_right")
+    customer: Annotated[bool | Name, BeforeValidator(_as_flag)] = False
     min_bar: float | None = None
-    excluded: Name | None = None
+    excluded: Annotated[Name | None, BeforeValidator(_as_reason)] = None
 
     @model_validator(mode="after")
     def _fits_its_measure(self) -> Self:
@@ -100,16 +114,23 @@ class Schedule(_Table):
 class Settings(_Table):
     name: Name
     timezone: str
-    country: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}(-[A-Za-z0-9]{1,3})?$")] | None = None
+    country: str | None = None
     language: Literal["en", "fr"] = "en"
     date_order: Literal["dmy", "mdy"] | None = None
     network: str | None = None
     notice: str | None = None
     customer_retention_days: Annotated[int, Field(gt=0, le=36_500)] = 1096
-    sensors: dict[Name, Annotated[tuple[SensorEntry, ...], BeforeValidator(_as_list)]] = {}
-    sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(_as_list)]] = {}
+    sensors: dict[Name, Annotated[tuple[SensorEntry, ...], BeforeValidator(_as_list), Field(min_length=1)]] = {}
+    sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(_as_list), Field(min_length=1)]] = {}
     schedule: Schedule = Schedule()
     spark: dict[str, Any] = {}
+
+    @field_validator("country")
+    @classmethod
+    def _is_a_country_code(cls, code: str) -> str:
+        if not re.fullmatch(r"[A-Za-z]{2}(-\w{1,3})?", code):
+            raise ValueError(f'"{code}" is not a country code. Use its two letters, such as "FR"')
+        return code
 
     @field_validator("timezone")
     @classmethod

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from waves.site.model import Sensor, Site, tag_key
 from waves.site.units import Conversion, conversion, is_unit
 
-_SUFFIXES = (re.compile(r"(.*?)\s*[(\[]([^()\[\]]+)[)\]]"), re.compile(r"(.*\S)[\s_]+([^\s_]+)"))
+_SUFFIXES = (
+    re.compile(r"(.*?)\s*[(\[]([^()\[\]]+)[)\]]"),
+    re.compile(r"(.*\S)[\s_]+([^\s_]+_[^\s_]+)"),
+    re.compile(r"(.*\S)[\s_]+([^\s_]{2,}|m)"),
+)
+_LONGEST_HEADING = 300
 
 
 @dataclass(frozen=True)
@@ -19,10 +24,10 @@ class TagMatch:
 
 
 def split_unit(heading: str) -> tuple[str, str]:
-    """Take "P1 [kPa]" apart. A heading that does not end in a unit stays whole."""
-    for pattern in _SUFFIXES:
-        if (match := pattern.fullmatch(heading)) and is_unit(match[2]):
-            return match[1], match[2].strip()
+    """Take "P1 [kPa]" or "F1_l_s" apart. A heading that does not end in a unit stays whole."""
+    for pattern in _SUFFIXES if len(heading) < _LONGEST_HEADING else ():
+        if (match := pattern.fullmatch(heading)) and is_unit(unit := match[2].strip().replace("_", "/")):
+            return match[1], unit
     return heading, ""
 
 

@@ -18,27 +18,48 @@ STORED_UNITS: dict[Measure, str] = {
     "temperature": "degC",
 }
 
-# Exports ignore case, which pint does not, and have spellings of their own.
-_SPELLINGS = {
-    **{name.lower(): name for name in ("L", "kL", "hL", "Pa", "hPa", "kPa", "MPa", "degC", "degF", "K")},
-    **{name: name[:-1] + "**3" for name in ("m3", "dm3", "ft3")},
-    **dict.fromkeys(("d", "j", "jour"), "day"),
-    **dict.fromkeys(("mce", "mh2o", "mwc"), "mH2O"),
-    "ml": "megaliter",
-    "°c": "degC",
-    "°f": "degF",
-    "bars": "bar",
-    "barg": "bar",
-    "lps": "L/s",
-    "cmh": "m**3/h",
-    "m3h": "m**3/h",
-    "gpm": "gallon/minute",
-    "mgd": "megagallon/day",
-    "cfs": "ft**3/s",
-    "ppm": "mg/L",
+# pint's name for each spelling. Exports ignore case, so pint alone would read Mgal as a thousandth of a gallon.
+_NAMES = {
+    "m**3": "m3",
+    "dm**3": "dm3",
+    "ft**3": "ft3 cf",
+    "liter": "l litre litres liter liters",
+    "hectoliter": "hl",
+    "kiloliter": "kl",
+    "megaliter": "ml",
+    "gallon": "gal",
+    "kilogallon": "kgal",
+    "megagallon": "mgal",
+    "second": "s sec",
+    "minute": "min mn",
+    "hour": "h hr hour heure",
+    "day": "d j day jour",
+    "m**3/hour": "m3h cmh",
+    "liter/second": "lps",
+    "liter/minute": "lpm",
+    "gallon/minute": "gpm",
+    "megaliter/day": "mld",
+    "megagallon/day": "mgd",
+    "ft**3/second": "cfs",
+    "bar": "bar bars barg",
+    "millibar": "mbar",
+    "Pa": "pa",
+    "hPa": "hpa",
+    "kPa": "kpa",
+    "MPa": "mpa",
+    "psi": "psi psig",
+    "m": "m mce mh2o mwc mngf",
+    "cm": "cm",
+    "mm": "mm",
+    "ft": "ft",
+    "mg": "mg",
+    "g": "g",
+    "microgram": "ug μg",
+    "mg/liter": "ppm",
+    "degC": "degc °c c",
+    "degF": "degf °f",
 }
-# pint evaluates arithmetic, so it is only shown one word, or one word per another.
-_UNIT = re.compile(r"([°μa-z][a-z0-9]{0,11})(?:/([a-z][a-z0-9]{0,11}))?")
+_SPELLINGS = {spelling: name for name, spellings in _NAMES.items() for spelling in spellings.split()}
 
 
 @dataclass(frozen=True)
@@ -70,15 +91,14 @@ def is_unit(text: str) -> bool:
 
 
 def _parse(unit: str) -> Any:
-    import pint
-
-    match = _UNIT.fullmatch(re.sub(r"[\s^]", "", unicodedata.normalize("NFKC", unit).lower()))
-    if not match:
+    words = re.sub(r"[\s^.]", "", unicodedata.normalize("NFKC", unit)).split("/")
+    names = [_SPELLINGS.get(word.lower()) for word in words]
+    # A utility's "ml/d" is megalitres. Over any shorter time it is not.
+    if words[0] in ("ml", "mL") and names[1:] != ["day"]:
+        names[0] = "milliliter"
+    if not all(names) or len(names) > 2 or (len(names) == 2 and {"degC", "degF"} & set(names)):
         return None
-    try:
-        return _registry().Unit("/".join(f"({_SPELLINGS.get(word, word)})" for word in match.groups() if word))
-    except (pint.PintError, ValueError):
-        return None
+    return _registry().Unit("/".join(f"({name})" for name in names))
 
 
 @cache

@@ -1,0 +1,51 @@
+"""What a heading says of its column, in English or French."""
+
+import re
+import unicodedata
+from datetime import UTC, timedelta, timezone, tzinfo
+
+from waves.site.tags import split_unit
+
+# A heading of several words takes the first of these roles that it names: "Flow validity" is a quality.
+_WORDS = {
+    "quality": "quality flag validity valid status q qc qualite validite statut etat methode",
+    "unit": "unit units uom eu unite",
+    "zone": "timezone tz offset fuseau",
+    "time": "time timestamp datetime date hour day ts epoch horodatage horodate heure jour",
+    "value": "value val valeur reading measurement mesure flow debit pressure pression level niveau volume index",
+    "sensor": "sensor tag tagname meter id name point dma capteur compteur mnemonique variable nom",
+}
+_ROLES = {role: set(words.split()) for role, words in _WORDS.items()}
+_FILLERS = {"of", "de", "du", "la", "et", "and", "local", "locale", "utc", "gmt", "tu"}
+_ZONE = re.compile(r"(?<![a-z])(?:utc|gmt|tu)(?![a-z])\s*(?:([-+])\s*(1[0-4]|0?\d)(?::?([0-5]\d))?)?")
+
+
+def _spaced(heading: str) -> str:
+    plain = unicodedata.normalize("NFKD", heading.replace("−", "-")).encode("ascii", "ignore").decode()
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower()
+
+
+def words_of(heading: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", _spaced(heading).replace("time zone", "timezone")))
+
+
+def role_of(heading: str) -> str | None:
+    words = words_of(heading)
+    # "reading_id" numbers something, and "meter_id" names a sensor. Neither is a value or a unit.
+    if "id" in words:
+        return "sensor" if words <= _ROLES["sensor"] else None
+    return next((role for role, names in _ROLES.items() if words & names), None)
+
+
+def says_only(role: str, heading: str) -> bool:
+    """Whether it is "Date" and not "Export date", or "Level (m)" and not "Battery level"."""
+    words = words_of(re.sub(r"[(\[].*", "", split_unit(heading)[0])) - _FILLERS
+    return bool(words) and words <= _ROLES[role]
+
+
+def zone_in(text: str) -> tzinfo | None:
+    """The fixed zone that a text such as "Time (UTC+01:00)" states."""
+    match = _ZONE.search(_spaced(text))
+    if match is None or not match[1]:
+        return match and UTC
+    return timezone(int(match[1] + "1") * timedelta(hours=int(match[2]), minutes=int(match[3] or 0)))

@@ -29,20 +29,58 @@ BURST = "2024-01-17 22:00"
 
 
 def summary(site, day):
-    return results(site, "sector_days", day, day).set_index("sector")
+    """The last word on each sector's day."""
+    rows = results(site, "sector_days")
+    return rows[rows["day"].astype(str) == day].drop_duplicates("sector", keep="last").set_index("sector")
 
 
-def test_net_inflow_and_night_flow_by_hand(tmp_path):
-    index = times("2024-01-01", "2024-01-02", "15min")
-    table = pd.DataFrame({"F1": 70.0, "F2": 30.0 + index.hour}, index)
-    table["T1"] = 1 + 0.005 * np.arange(len(index))
-    table["C1"] = 2.0 * np.arange(len(index))
-    deliver(make_site(tmp_path, WORKS), table)
-    run(tmp_path, "2024-01-02")
+@pytest.mark.parametrize("step", ["15min", "1h"])
+def test_net_inflow_and_night_flow_by_hand(tmp_path, step):
+    index = times("2024-01-01", "2024-01-03", step)
+    hours = pd.Timedelta(step) / pd.Timedelta("1h")
+    pump = pd.Series(np.where((index.hour >= 2) & (index.hour < 8), 100.0, 0), index)
+    draw = pd.Series(8.0, index)
+    draw["2024-01-02 01:00":"2024-01-02 01:59"] += 20
+    draw["2024-01-02 23:00":"2024-01-02 23:59"] += 100
+    # South draws 25 m3/h from a tank of 100 m2, which the pump fills. A level or an index shows what came before it.
+    level, counted = (hours * each.shift(fill_value=0).cumsum() for each in ((pump - 25) / 100, draw))
+    deliver(
+        make_site(tmp_path, WORKS),
+        pd.DataFrame({"F1": pump + 40 + index.hour, "F2": pump, "T1": 5 + level, "C1": counted}),
+    )
+
+    assert "part of the day" not in text_of(run(tmp_path, "2024-01-02").report)
     day = summary(tmp_path, "2024-01-02")
-    # The tank rises 2 cm an hour over 100 m2, and the index 8 m3 an hour.
-    assert day["night_flow_m3h"].to_dict() == pytest.approx({"North": 37.5, "South": 30.5, "Île": 8})
-    assert day["volume_m3"].to_dict() == pytest.approx({"North": 24 * 28.5, "South": 24 * 39.5, "Île": 24 * 8})
+    assert day["night_flow_m3h"].to_dict() == pytest.approx(
+        {"North": 42.5, "South": 25, "Île": 8 + (2.5 if hours < 1 else 0)}
+    )
+    assert day["assessment"].to_dict() == {"North": "final", "South": "provisional", "Île": "provisional"}
+    run(tmp_path, "2024-01-03")
+    volumes = summary(tmp_path, "2024-01-02")["volume_m3"]
+    assert (volumes["North"], volumes["South"]) == pytest.approx((24 * 51.5, 24 * 25))
+    # At 15 minutes, the hour that straddles midnight is shared between the days by time.
+    assert volumes["Île"] == pytest.approx(24 * 8 + (120 if hours == 1 else 20 + 75 + 25 / 4))
+    inflows = results(tmp_path, "evidence_burst").query("sector == 'South'")["measured_m3h"].dropna()
+    assert list(inflows) == pytest.approx([25] * 71)
+
+
+def test_missing_volumes_do_not_make_the_inflow_smaller(tmp_path):
+    volumes = pd.DataFrame({"C1": 10.0}, times("2024-01-01", "2024-01-03", "15min"))
+    body = WORKS.replace('"index", unit = "m3"', '"volume", unit = "m3", customer = true')
+    deliver(make_site(tmp_path, body), volumes.drop(volumes["2024-01-02 01:15":"2024-01-02 03:15"].index))
+    run(tmp_path, "2024-01-03")
+    day = summary(tmp_path, "2024-01-02").loc["Île"]
+    assert (day["assessment"], day["mean_inflow_m3h"], day["night_flow_m3h"]) == ("provisional", pytest.approx(40), 40)
+
+
+def test_a_daily_index_gives_its_day_a_volume_and_no_night_flow(cli, tmp_path):
+    deliver(make_site(tmp_path, WORKS), pd.DataFrame({"C1": [0, 100, 350]}, times("2024-01-01", "2024-01-03", "1D")))
+    run(tmp_path, "2024-01-02"), run(tmp_path, "2024-01-03")
+    query = (
+        "SELECT ?day ?volume ?night { ?s waves:day ?day ; waves:volume ?volume OPTIONAL { ?s waves:nightFlow ?night } }"
+    )
+    printed = cli("sparql", tmp_path, query + " ORDER BY ?day").out.split()[3:]
+    assert (printed[::2], list(map(float, printed[1::2]))) == (["2024-01-01", "2024-01-02"], pytest.approx([100, 250]))
 
 
 @pytest.mark.parametrize(
@@ -60,6 +98,7 @@ def test_a_day_is_whole_whatever_its_length(tmp_path, zone, day, hours):
     deliver(make_site(tmp_path, zone=zone), pd.DataFrame({"F1": 30.0, "F2": 10.0}, index.tz_localize(None)))
     done = run(tmp_path, day, slice="1h")
     assert (done.readings, done.micro_batches) == (4 * hours, hours)
+    run(tmp_path, str(middle + timedelta(days=1))[:10])
     north = summary(tmp_path, day).loc["North"]
     assert (north["assessment"], north["coverage"], north["volume_m3"], north["night_flow_m3h"]) == (
         "final",
@@ -206,7 +245,7 @@ def test_a_sites_own_rule_replaces_a_built_in_one_from_the_next_day_run(tmp_path
     run(tmp_path, "2024-01-01")
     text = (waves.resources.ONTOLOGY / "rules/night-flow.rspql").read_text()
     (tmp_path / "rules").mkdir()
-    (tmp_path / "rules/mine.rspql").write_text(text.replace("?hour < 4", "?hour < 3").replace("?night_flow_m3h", "?n"))
+    (tmp_path / "rules/mine.rspql").write_text(text.replace("?middle < 4", "?middle < 3").replace("?night_flow_m3h", "?n"))
     run(tmp_path, "2024-01-02")
     assert list(results(tmp_path, "sector_days").query("sector == 'South'")["night_flow_m3h"]) == [2.5, 26]
 

@@ -19,7 +19,10 @@ latest AS (
 -- A new entry in site.toml may be a new device, so no interval spans two of them.
 paired AS (
     SELECT *, lag(time) OVER entry AS previous_time, value - lag(value) OVER entry AS rise,
-           lag(quality) OVER entry AS previous_quality
+           lag(quality) OVER entry AS previous_quality,
+           least(if(time - lag(time, 2) OVER entry <= $look_back::BIGINT, lag(time) OVER entry - lag(time, 2) OVER entry, NULL),
+                 if(time - lag(time, 3) OVER entry <= $look_back::BIGINT, lag(time, 2) OVER entry - lag(time, 3) OVER entry, NULL))
+               AS usual_interval
     FROM latest
     WINDOW entry AS (PARTITION BY number, valid_from ORDER BY time)
 ),
@@ -31,8 +34,11 @@ measured AS (
                 WHEN time - previous_time > $look_back::BIGINT THEN NULL
                 WHEN rise >= 0 THEN round(rise, 9)
                 WHEN -rise > rollover / 2 THEN round(rise + rollover, 9) END AS value,
-           CASE WHEN measures = 'index' AND previous_quality = 'suspect' THEN 'suspect' ELSE quality END AS quality,
-           CASE WHEN measures IN ('index', 'volume') AND time - previous_time <= $look_back::BIGINT
+           CASE WHEN measures = 'index' AND previous_quality IN ('suspect', 'filled') THEN previous_quality
+                ELSE quality END AS quality,
+           -- An index counts on through a gap. The volumes of a gap are lost, and the next covers its usual interval.
+           CASE WHEN measures = 'volume' AND time - previous_time > 1.5 * usual_interval THEN time - usual_interval
+                WHEN measures IN ('index', 'volume') AND time - previous_time <= $look_back::BIGINT
                 THEN previous_time END AS since
     FROM paired
     UNION ALL BY NAME

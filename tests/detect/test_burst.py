@@ -20,7 +20,11 @@ def at(text):
 def detect(inflow, layout="first", state=None):
     ends = pa.array(inflow.index + pd.Timedelta("1h")).cast(TIMESTAMP)
     columns = {"sector": ["North"] * len(ends), "layout": [layout] * len(ends), "inflow_m3h": pa.array(inflow)}
-    return DETECTOR.step(state, pa.table({"@end": ends, **columns}), ends[-1].value)
+    return DETECTOR.step(
+        state,
+        pa.table({"@end": ends, "since": pa.array(inflow.index).cast(TIMESTAMP), "until": ends, **columns}),
+        ends[-1].value,
+    )
 
 
 @pytest.fixture(params=range(3))

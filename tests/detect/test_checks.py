@@ -61,3 +61,13 @@ def test_a_sites_rule_that_gives_only_breaches_raises_alerts(tmp_path):
     assert "Rule high-flow at F1" in text_of(run(tmp_path, "2024-01-04").report)
     run(tmp_path, "2024-01-07")
     assert periods(tmp_path) == [("rule", "F1", f"{day} 10:00", f"{day} 11:00", f"{day} 11:00") for day in ("02", "04")]
+
+
+def test_the_alerts_of_a_rule_end_when_it_is_removed(tmp_path):
+    deliver(make_site(tmp_path), pd.DataFrame({"F1": 120.0}, times("2024-01-01", "2024-01-03")))
+    (tmp_path / "rules").mkdir()
+    (tmp_path / "rules/high-flow.rspql").write_text(HIGH_FLOW)
+    run(tmp_path, "2024-01-02")
+    (tmp_path / "rules/high-flow.rspql").unlink()
+    run(tmp_path, "2024-01-03")
+    assert periods(tmp_path) == [("rule", "F1", "01 00:00", "01 01:00", "03 00:00")]

@@ -45,3 +45,13 @@ def test_a_purge_leaves_other_readings_and_past_results_alone(tmp_path):
     assert len(shelf(site, "readings")) == 96
     assert before.items() < commits(site).items()
     assert results(site, "sector_days", last="2024-01-04").equals(summaries)
+
+
+def test_purged_days_are_not_redone(cli, tmp_path):
+    site = site_with_a_customer(tmp_path, head="customer_retention_days = 3")
+    run(site, "2024-01-06")
+    before = commits(site)
+    (site / "site.toml").write_text((site / "site.toml").read_text() + 'West = { in = ["F1"] }')
+    run(site, "2024-01-06")
+    assert sorted(day for day in before if commits(site)[day] == before[day]) == ["2024-01-01", "2024-01-02"]
+    assert "have been purged" in cli("run", site, "--day", "2024-01-02", code=2).err

@@ -55,7 +55,8 @@ def oracle_answers(graph, knowledge, readings, span):
             if end not in (last for _, last in held):
                 continue
             store = Store()
-            store.extend(Quad(*triple) for triple in knowledge.at(held[0][0]))
+            valid = (facts for period, facts in knowledge.graphs.items() if period.start <= held[0][0] < period.end)
+            store.extend(Quad(*triple) for facts in valid for triple in facts)
             for window, (first, last) in zip(query.windows, held, strict=True):
                 store.add_graph(node := NamedNode(window.name))
                 inside = (triples for time, triples in events[window.stream] if first <= time < last)

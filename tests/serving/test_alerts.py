@@ -102,3 +102,24 @@ def test_sparql(cli, site):
 )
 def test_mistakes(cli, tmp_path, arguments, cause):
     assert cause in cli(arguments[0], make_site(tmp_path), *arguments[1:], code=2).err
+
+
+def test_a_real_burst_does_not_inherit_the_dismissal_of_a_false_one(cli, tmp_path):
+    deliver(make_site(tmp_path), town_flows(last="2024-01-19", burst="2024-01-12"))
+    run(tmp_path, "2024-01-19")
+    cli("alert", tmp_path, alerts(tmp_path)[0]["id"], "--status", "dismissed")
+    deliver(tmp_path, town_flows(burst="2024-01-19 23:00"))
+    assert "1 alert needs action" in text_of(run(tmp_path, DAY).report)
+    assert [(each["status"], each["verdict"]) for each in alerts(tmp_path)] == [
+        ("dismissed", "retracted"),
+        ("open", "confirmed"),
+    ]
+
+
+def test_a_retraction_is_told_by_the_next_report_and_no_later_one(site):
+    deliver(site, town_flows())
+    assert ["Withdrawn" in text_of(run(site, day).report) for day in ("2024-01-18", DAY, "2024-01-18")] == [
+        True,
+        False,
+        True,
+    ]

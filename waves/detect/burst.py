@@ -17,7 +17,7 @@ from waves.detect.protocol import Detection
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import WAVES
 from waves.results import END, Alert
-from waves.timeline import HOUR, Calendar, Instant
+from waves.timeline import HOUR, TIMESTAMP, Calendar, Instant
 
 # A step smaller than this share of the sector's mean inflow moves the profile, and raises no alert.
 _SMALLEST_SHARE = 0.03
@@ -38,6 +38,8 @@ class BurstDetector:
             "sector": (WAVES.sector, pa.string()),
             "layout": (WAVES.layout, pa.string()),
             "inflow_m3h": (WAVES.inflow, pa.float64()),
+            "since": (WAVES.intervalStart, TIMESTAMP),
+            "until": (WAVES.intervalEnd, TIMESTAMP),
         }
 
     def step(self, state: pa.Table | None, events: pa.Table, until: Instant) -> Detection:
@@ -46,7 +48,11 @@ class BurstDetector:
         sectors = _Sectors(self.name, state, names.unique().to_pylist())
         rows = pc.index_in(names, pa.array(sectors.names, pa.string())).to_numpy()
         ends = events[END].cast(pa.int64()).to_numpy()
-        inflows, layouts = events["inflow_m3h"].to_numpy(), events["layout"].fill_null("").to_numpy()
+        layouts = events["layout"].fill_null("").to_numpy()
+        # What an index counted through a long gap says nothing of the hour in which it was read.
+        too_long = pc.greater(pc.subtract(events["until"], events["since"]).cast(pa.int64()), 2 * HOUR).fill_null(False)
+        measured = pc.if_else(too_long, None, events["inflow_m3h"])
+        inflows = measured.to_numpy()
 
         expected, noise = np.full(len(events), np.nan), np.full(len(events), np.nan)
         for end in np.unique(ends).tolist():
@@ -59,7 +65,7 @@ class BurstDetector:
             expected[hour], noise[hour] = normal[rows[hour]], spread[rows[hour]]
         sectors.forget(np.array([self.retired.get(name, until) < until for name in sectors.names], dtype=bool))
 
-        evidence = {END: events[END], "sector": names, "measured_m3h": events["inflow_m3h"]}
+        evidence = {END: events[END], "sector": names, "measured_m3h": measured}
         evidence |= {
             "expected_m3h": pa.array(expected, from_pandas=True),
             "noise_m3h": pa.array(noise, from_pandas=True),

@@ -15,7 +15,7 @@ from waves.rdf.vocabulary import ALERT_KINDS, RDF, WAVES
 from waves.results import END, stamped
 from waves.site import Sector, Sensor, Site
 from waves.site.model import digest
-from waves.timeline import DAY, HOUR, Calendar, Instant
+from waves.timeline import ALWAYS, DAY, HOUR, Calendar, Instant
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class FilterGraph:
     watches: tuple[Watch, ...]
     calendar: Calendar
     ids: Identifiers
+    begins: Instant = ALWAYS
+    """Detectors see nothing earlier. Before a site's first reading, silence is no event."""
 
     @property
     def version(self) -> str:

@@ -17,12 +17,20 @@ from waves.query.algebra import Query
 from waves.query.streams import reading_streams
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.knowledge import KnowledgeBase
-from waves.rdf.mapping import Column
+from waves.rdf.mapping import Absent, Column
 from waves.rdf.terms import Term, from_term
 from waves.resources import ONTOLOGY
 from waves.results import END, START
 from waves.site import Site
 from waves.site.model import did_you_mean
+from waves.timeline import TIMESTAMP
+
+_TYPE_NAMES = {
+    pa.string(): "an IRI or a string",
+    pa.float64(): "a number",
+    pa.bool_(): "a boolean",
+    TIMESTAMP: "a time",
+}
 
 
 @dataclass(frozen=True)
@@ -40,15 +48,17 @@ class Rule:
         """Read results by the properties that the rule constructs, whatever it calls its variables."""
         columns = {END: results[END], START: results[START]}
         for name, (predicate, expected) in wanted.items():
-            source = next(iter(self.query.mapping.objects(predicate)), None) if self.query.mapping else None
+            label = "waves:" + predicate.value.partition("#")[2]
+            source, *others = (self.query.mapping and self.query.mapping.objects(predicate)) or [Absent()]
+            if others:
+                raise InputError(f"{label} is constructed twice. Write one rule for each.", self.file)
             if isinstance(source, Column):
                 values = results[source.name]
             else:
                 values = pa.repeat(from_term(source)[0] if isinstance(source, Term) else None, len(results))
             counts = pa.types.is_integer(values.type) and pa.types.is_floating(expected)
             if values.type not in (expected, pa.null()) and not counts:
-                what = {"string": "an IRI or a string", "double": "a number", "bool": "a boolean"}[str(expected)]
-                raise InputError(f"waves:{predicate.value.partition('#')[2]} must be {what}.", self.file)
+                raise InputError(f"{label} must be {_TYPE_NAMES[expected]}.", self.file)
             columns[name] = values.cast(expected, safe=False)
         return pa.table(columns)
 

@@ -62,7 +62,7 @@ def _detect(
     midnights = graph.calendar.midnights(span)
     found = []
     for start, end in pairwise(sorted({span.start, *midnights, span.end})):
-        detection = watch.detector.step(memory, ending_in(events, Span(start, end)), end)
+        detection = watch.detector.step(memory, ending_in(events, Span(max(start, graph.begins), end)), end)
         memory = detection.state
         found.append({watch.evidence_table: detection.evidence, ALERTS: alert_table(detection.alerts, end)})
         if end in midnights:

@@ -24,9 +24,13 @@ def purge_customers(lake: Lake, day: date) -> list[str]:
     private = [tag for (tag,) in manifest.execute("SELECT tag FROM series WHERE customer ORDER BY id")]
     if not private:
         return []
-    horizon = str(day - timedelta(days=lake.site.settings.customer_retention_days))
+    horizon = str(
+        min(day, lake.site.calendar.day_of(clock.now())) - timedelta(days=lake.site.settings.customer_retention_days)
+    )
     with lake.transaction():
-        manifest.execute("DELETE FROM reading_files WHERE shelf = ? AND day < ?", (CUSTOMERS, horizon))
+        query = "DELETE FROM reading_files WHERE shelf = ? AND day < ? RETURNING date(day, '+1 day')"
+        if days := manifest.execute(query, (CUSTOMERS, horizon)).fetchall():
+            manifest.execute("INSERT INTO purges VALUES (?, ?)", (max(after for (after,) in days), clock.now()))
     expired = (
         "SELECT * FROM deliveries WHERE last_day < ? AND purged_at IS NULL AND cleared_by IS NOT ? GROUP BY sha256"
     )

@@ -25,7 +25,7 @@ class Coverage:
     flagged: int
     last_reading: Instant | None
     awaited: bool
-    """It reported that day or the one before, and has not reached its last expected reading."""
+    """It reported the day before, or no sensor did, and it has not reached its last expected reading."""
 
 
 def day_coverage(lake: Lake, day: date) -> list[Coverage]:
@@ -40,6 +40,7 @@ def day_coverage(lake: Lake, day: date) -> list[Coverage]:
     for sensor in sorted(lake.site.sensors, key=lambda each: each.period.start):
         if sensor.period & span:
             in_service.setdefault(sensor.id, []).append(sensor)
+    is_first_day = not any(before for *_, before, _ in sent.values())
     coverage = []
     for entries in in_service.values():
         sensor = entries[-1]
@@ -47,7 +48,8 @@ def day_coverage(lake: Lake, day: date) -> list[Coverage]:
         usable, flagged, last, before, period = sent.get(slug, (0, 0, None, False, None))
         served = [entry.period & span for entry in entries]
         expected = max(1, sum(part.end - part.start for part in served) // (period or DAY))
-        awaited = before if last is None else last + _TOLERANCE * (period or DAY) < served[-1].end
+        short = last is None or last + _TOLERANCE * (period or DAY) < served[-1].end
+        awaited = short and (before or (is_first_day and last is not None))
         coverage.append(Coverage(sensor, unquote(slug), min(1.0, usable / expected), flagged, last, awaited))
     return coverage
 

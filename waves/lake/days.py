@@ -41,6 +41,11 @@ class Days:
         rows = self._lake.manifest.execute("SELECT day, follows, readings, settings, rules FROM days ORDER BY day")
         return {date.fromisoformat(day): Inputs(*inputs) for day, *inputs in rows}
 
+    def purged_before(self) -> date:
+        """Earlier days have lost customers' readings. Their results stand, since they could not be made again."""
+        (day,) = self._lake.manifest.execute("SELECT max(before) FROM purges").fetchone()
+        return date.fromisoformat(day) if day else date.min
+
     def first_unlinked(self) -> date | None:
         """The first day that does not follow from the one before it, as a redo that was killed leaves."""
         for (day, inputs), (following, later) in pairwise(self.committed().items()):

@@ -28,7 +28,7 @@ def aggregate_value(aggregate: Aggregate, expressions: Expressions, dialect: Dia
 
     kind, sql = argument.kind, f"{function}({distinct}{argument.sql})"
     if kind not in (_ORDERED if function in ("MIN", "MAX") else {Kind.INTEGER, Kind.DOUBLE}):
-        remedy = " Convert it with xsd:double()." if kind in (Kind.DECIMAL, Kind.BOOLEAN) else ""
+        remedy = " Convert it with xsd:double()." if kind in (Kind.DECIMAL, Kind.TOTAL, Kind.BOOLEAN) else ""
         raise InputError(f"{function} cannot take {kind.value}.{remedy}", line=aggregate.line)
     can_overflow = kind is Kind.INTEGER and function == "SUM"
     if can_overflow:

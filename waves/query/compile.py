@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
 from waves.errors import InputError
-from waves.query.algebra import Empty, Pattern, Project, Query, Scan, Var, Window, leaves, variables_of
+from waves.query.algebra import Empty, Pattern, Project, Query, Scan, Var, Window, in_scope, leaves, variables_of
 from waves.query.dialects import DUCKDB, SPARK, Dialect
 from waves.query.expressions import Scope
 from waves.query.generate import TICKS, Generator, panes_table
@@ -17,14 +17,15 @@ from waves.query.passes.context import Context
 from waves.query.passes.facts import look_up_facts
 from waves.query.passes.prune import prune_empty
 from waves.query.passes.unfold import unfold_windows
-from waves.query.passes.vocabulary import check_vocabulary
+from waves.query.passes.vocabulary import check_vocabulary, require_defined
 from waves.query.streams import Stream
 from waves.query.windows import Windows
 from waves.rdf.identifiers import event_ids
 from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.mapping import Absent, Column, RowMapping, Template, TermMap, TripleMap
-from waves.rdf.terms import Kind, Term
+from waves.rdf.terms import Kind, Term, from_term
 from waves.results import END, EVENT, START
+from waves.site.model import did_you_mean
 from waves.timeline import TIMESTAMP, Calendar, Instant, Span
 
 PASSES = (check_vocabulary, unfold_windows, look_up_facts, prune_empty)
@@ -83,6 +84,7 @@ def compile_query(
     context = Context({window.name: streams[window.stream] for window in query.windows}, knowledge)
     root = query.root
     if query.template is not None:
+        _check_template(query.template, in_scope(root))
         root = Project(root, tuple(variable for variable in variables_of(query.template) if not variable.hidden))
     for rewrite in PASSES:
         root = rewrite(root, context)
@@ -101,6 +103,22 @@ def compile_query(
         mapping=None if query.template is None else _construct(query.template, scope, output),
         empty=isinstance(root, Empty),
     )
+
+
+def _check_template(template: tuple[Pattern, ...], variables: list[Var]) -> None:
+    """A misspelt name is valid SPARQL, and gives a rule that never speaks."""
+    for pattern in template:
+        require_defined(pattern)
+        for term in pattern.terms:
+            if isinstance(term, Var):
+                if not term.hidden and term not in variables:
+                    hint = did_you_mean(term.name, [variable.name for variable in variables])
+                    raise InputError(f"?{term.name} gets no value in WHERE.{hint}", line=pattern.line)
+                continue
+            try:
+                from_term(term)
+            except ValueError:
+                raise InputError(f"{term} is not supported. Use a plain string or number.", line=pattern.line) from None
 
 
 def _construct(template: tuple[Pattern, ...], scope: Scope, stream: str) -> RowMapping:

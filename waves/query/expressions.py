@@ -73,13 +73,16 @@ class Expressions:
     def condition(self, expression: Expression) -> str:
         return self._truth(self.value(expression)).sql
 
-    def constant(self, term: Term) -> Value:
+    def constant(self, term: Term, compared: bool = False) -> Value:
+        """A time loses its offset in a column, which matters to all but a comparison."""
         try:
             value, kind = from_term(term)
         except ValueError:
             value, kind = None, None
         if kind is None or kind is Kind.DATE:
             raise InputError(f"{term} is not supported. Use a plain string, a number, or a dateTime with an offset.")
+        if kind is Kind.TIME and not compared and not term.value.endswith(("Z", "00:00")):
+            raise InputError(f'"{term.value}" has an offset, and so can only be compared. Write it in UTC.')
         if kind in (Kind.IRI, Kind.STRING):
             return Value(self._dialect.text(value), kind)
         if kind is Kind.BOOLEAN:
@@ -92,7 +95,10 @@ class Expressions:
         function, arity = _FUNCTIONS[call.function]
         if arity is not None and len(call.arguments) != arity:
             raise InputError(f"{call.function} takes {arity} argument{'' if arity == 1 else 's'}.")
-        operands = [self.value(argument) for argument in call.arguments]
+        compared = call.function in _COMPARISONS
+        operands = [
+            self.constant(each, compared) if isinstance(each, Term) else self.value(each) for each in call.arguments
+        ]
         if call.function not in _SURVIVE_ERRORS and any(operand.kind is None for operand in operands):
             return UNBOUND
         result = function(self, *operands)
@@ -160,6 +166,11 @@ class Expressions:
         if Kind.DOUBLE in kinds:
             sql = self._dialect("double /", a, b) if operator == "/" else f"({a} {operator} {b})"
             return _derived(sql, Kind.DOUBLE, left, right)
+        if Kind.TOTAL in kinds:
+            if operator == "/":
+                cause = "on an empty window this would divide integers, and otherwise doubles."
+                raise InputError(f"{cause} Make one side a double, as in 60e0 or xsd:double(?n).")
+            return _derived(f"({a} {operator} {b})", Kind.TOTAL, left, right)
         if Kind.DECIMAL in kinds:
             raise InputError("arithmetic on decimals would not be exact. Make one side a double: 0.5e0, not 0.5.")
         if operator == "/":
@@ -178,7 +189,11 @@ class Expressions:
         return _derived(f"({'0 ' if value.kind is Kind.DECIMAL else ''}- {value.sql})", value.kind, value)
 
     def _abs(self, value: Value) -> Value:
-        return _derived(f"abs({self._plus(value).sql})", value.kind, value)
+        if self._plus(value).kind is Kind.INTEGER:
+            return Value(
+                f"CASE WHEN {value.sql} < 0 THEN {self._minus(value).sql} ELSE {value.sql} END", value.kind, True
+            )
+        return _derived(f"abs({value.sql})", value.kind, value)
 
     def _round(self, value: Value, name: str) -> Value:
         if self._plus(value).kind is Kind.INTEGER:
@@ -237,10 +252,11 @@ class Expressions:
 
 
 def as_double(value: Value) -> str:
-    return value.sql if value.kind in (Kind.DOUBLE, Kind.DECIMAL) else f"CAST({value.sql} AS DOUBLE)"
+    return value.sql if value.kind in (Kind.DOUBLE, Kind.DECIMAL, Kind.TOTAL) else f"CAST({value.sql} AS DOUBLE)"
 
 
 _TIME_FIELDS = {"YEAR": "year", "MONTH": "month", "DAY": "day", "HOURS": "hour", "MINUTES": "minute"}
+_COMPARISONS = {"=", "!=", "<", "<=", ">", ">=", "IN"}
 _SURVIVE_ERRORS = {"&&", "||", "IN", "BOUND", "IF", "COALESCE"}
 _FUNCTIONS: dict[str, tuple[Callable[..., Value], int | None]] = {
     "&&": (partial(Expressions._connect, operator="AND"), 2),

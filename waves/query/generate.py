@@ -128,9 +128,8 @@ class Generator:
         for name, aggregate in node.aggregates:
             value = found.get(name, Value("CAST(NULL AS BIGINT)", Kind.INTEGER, nullable=True))
             if is_zero_when_empty(aggregate):
-                columns[name] = Value(
-                    f"CASE WHEN r.{self._end} IS NULL THEN 0 ELSE {value.sql} END", value.kind, value.nullable
-                )
+                sql = f"CASE WHEN r.{self._end} IS NULL THEN 0 ELSE {value.sql} END"
+                columns[name] = Value(sql, Kind.TOTAL if value.kind is Kind.DOUBLE else value.kind, value.nullable)
             elif name in found:
                 columns[name] = Value(value.sql, value.kind, nullable=True)
         return self._select(

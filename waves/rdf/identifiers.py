@@ -52,9 +52,6 @@ class Identifiers:
     def stream(self, name: str) -> str:
         return self.prefix("stream") + "S-" + name
 
-    def filter(self, name: str) -> NamedNode:
-        return self.node("filter", "F-" + name)
-
     def name(self, kind: str, iri: str) -> str:
         """The name that a sector's or a sensor's IRI was made from."""
         return unquote(iri.removeprefix(self.prefix(kind)))

@@ -11,7 +11,7 @@ from waves.rdf.terms import Kind, Term, to_term
 from waves.rdf.vocabulary import QUDT, QUDT_UNITS, RDF, RDFS, SOSA, SSN, WAVES
 from waves.site import Sector, Sensor, Site
 from waves.site.model import digest
-from waves.timeline import ALWAYS, FOREVER, Instant, Span
+from waves.timeline import ALWAYS, FOREVER, Span
 
 Fact = tuple[Triple, Span]
 
@@ -29,9 +29,6 @@ class KnowledgeBase:
     def of(cls, site: Site, numbers: Mapping[str, int]) -> "KnowledgeBase":
         ids = Identifiers(site.name)
         return cls(ids, _site_facts(site, ids, numbers))
-
-    def at(self, time: Instant) -> list[Triple]:
-        return [triple for span, triples in self.graphs.items() if span.start <= time < span.end for triple in triples]
 
     def graph_name(self, period: Span) -> NamedNode:
         bounds = () if period == Span() else (f"{period.start}_{period.end}",)
@@ -101,6 +98,7 @@ def _sensor(sensor: Sensor, node: NamedNode, number: int, ids: Identifiers) -> I
     statements: list[tuple[NamedNode, Term | str | float | None]] = [
         (RDF.type, SOSA.Sensor),
         (RDF.type, WAVES.CustomerMeter if entry.customer else WAVES[f"{observed.title()}Sensor"]),
+        (RDF.type, WAVES.AccumulatingSensor if observed in ("volume", "level") else None),
         (WAVES.number, number),
         (SOSA.observes, WAVES[observed.title()]),
         (QUDT.unit, QUDT_UNITS[observed]),

@@ -83,7 +83,7 @@ def choice_of(column: str, *values: str) -> Choice:
 
 
 def observation_mapping(ids: Identifiers) -> RowMapping:
-    """A reading, as `sql/readings.sql` gives it, is one SOSA observation."""
+    """A reading, as `sql/lake/readings.sql` gives it, is one SOSA observation."""
     observation = Template(ids.prefix("observation") + "E-", "event", unique=True)
     result = Template(observation.prefix, "event", "_result", unique=True)
     value = Column("value", Kind.DOUBLE)

@@ -21,6 +21,7 @@ class Kind(Enum):
     INTEGER = "an integer"
     DECIMAL = "a decimal"
     DOUBLE = "a double"
+    TOTAL = "a sum that is an integer when its window is empty"
     DATE = "a date"
     TIME = "a time"
     LOCAL_TIME = "a local time"
@@ -30,12 +31,12 @@ class Kind(Enum):
         return _ARROW[self]
 
 
-NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.DOUBLE})
+NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.DOUBLE, Kind.TOTAL})
 TIMES = frozenset({Kind.TIME, Kind.LOCAL_TIME})
 
 _ARROW = {
     **dict.fromkeys((Kind.IRI, Kind.STRING), pa.string()),
-    **dict.fromkeys((Kind.DECIMAL, Kind.DOUBLE), pa.float64()),
+    **dict.fromkeys((Kind.DECIMAL, Kind.DOUBLE, Kind.TOTAL), pa.float64()),
     **dict.fromkeys(TIMES, TIMESTAMP),
     Kind.BOOLEAN: pa.bool_(),
     Kind.INTEGER: pa.int64(),
@@ -51,7 +52,7 @@ def to_term(value: Any, kind: Kind) -> Term:
             return NamedNode(value)
         case Kind.DECIMAL:
             return Literal(f"{Decimal(repr(value)):f}", datatype=XSD.decimal)
-        case Kind.DOUBLE:
+        case Kind.DOUBLE | Kind.TOTAL:
             text = repr(float(value))
             return Literal(_NOT_FINITE.get(text, text), datatype=XSD.double)
         case Kind.DATE:

@@ -25,13 +25,13 @@ def first_stale_day(lake: Lake, last: date) -> date | None:
     A changed rule makes no day stale: it applies to the days that are run from then on.
     """
     committed, revisions = Days(lake).committed(), Readings(lake).revisions()
-    follows = ""
+    follows, horizon = "", Days(lake).purged_before()
     for day in days_between(min([*committed, *revisions], default=last + ONE_DAY), last):
         stored = committed.get(day)
         if stored is None:
             if follows or day in revisions:
                 return day
-        elif stored != replace(
+        elif day >= horizon and stored != replace(
             stored, follows=follows, readings=revisions.get(day, ""), settings=lake.site.version(day)
         ):
             return day

@@ -1,13 +1,17 @@
 """Drives an engine through days, and commits each as soon as its last window has closed."""
 
+import logging
 import shutil
+from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 
 import pyarrow as pa
 
 from waves.clock import Clock, Pace
 from waves.engines import Engine, Replay
 from waves.engines.duckdb import DuckDBEngine
+from waves.errors import InputError
 from waves.filters import FilterGraph, State
 from waves.lake import Days, Lake, Readings
 from waves.progress import progress
@@ -16,14 +20,25 @@ from waves.replay.slices import even_slices, large_slices
 from waves.replay.summaries import summarise
 from waves.results import SECTOR_DAYS, Results, combine, conform, ending_in
 from waves.site.model import digest
-from waves.timeline import DAY, HOUR, ONE_DAY, Instant, Span, days_between
+from waves.timeline import DAY, FOREVER, HOUR, ONE_DAY, Instant, Span, days_between
+
+log = logging.getLogger(__name__)
 
 
 def replay_days(
     lake: Lake, graph: FilterGraph, first: date, last: date, engine: Engine, pace: Pace, slice_length: int | None = None
 ) -> int:
     """Compute these days on `engine`, and on DuckDB the stale ones before and after. Return the micro-batches run."""
+    if first < (horizon := Days(lake).purged_before()):
+        raise InputError(f"customers' readings before {horizon} have been purged, so those days cannot be run again.")
+    with_readings = sorted(Readings(lake).revisions())
+    graph = replace(graph, begins=graph.calendar.midnight(with_readings[0]) if with_readings else FOREVER)
     if stale := first_stale_day(lake, first - ONE_DAY):
+        for earlier, later in pairwise(with_readings):
+            if stale <= earlier < first and (later - earlier).days > 366:
+                log.warning(
+                    "No reading lies between %s and %s. If a logger's clock was wrong, check it.", earlier, later
+                )
         _replay(lake, graph, days_between(stale, first - ONE_DAY), DuckDBEngine(), "Catching up on")
     if slice_length is None and (engine.streams or pace):
         slice_length = HOUR if first == last or pace else DAY

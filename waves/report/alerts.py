@@ -60,7 +60,7 @@ def alerts_of_day(lake: Lake, journal: Journal, day: date, say: Language) -> Day
         [item for item in pending if item.alert.ended_at is None],
         [item for item in pending if item.alert.ended_at is not None],
         closed,
-        [each for each in published if each.retracted_on == str(day)],
+        journal.withdrawn(day),
     )
 
 

@@ -17,6 +17,8 @@ from waves.timeline import days_between
 
 NIGHTS_SHOWN = 28
 _FEWEST_NIGHTS = 3
+# Tanks and volume meters leave up to an hour open until the next day's first reading, which is no cause for doubt.
+_NEARLY_WHOLE = 0.95
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,23 @@ class SectorRow:
     name: str
     assessment: str
     coverage: float
-    volume_m3: float | None
+    hours: float
+    mean_inflow_m3h: float | None
     night_flow_m3h: float | None
     usual_m3h: float | None
     """The median of the earlier nights shown, under the same boundary."""
     sparkline: tuple[str, str]
     learning: bool
     """Its inflow was known, but the burst detector could not yet say what to expect."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.assessment == "provisional" and self.coverage < _NEARLY_WHOLE
+
+    @property
+    def volume_m3(self) -> float | None:
+        """An estimate unless the day is final."""
+        return None if self.mean_inflow_m3h is None or self.is_partial else self.mean_inflow_m3h * self.hours
 
     @property
     def change_m3h(self) -> float | None:
@@ -58,7 +70,10 @@ def sectors_of_day(lake: Lake, day: date) -> list[SectorRow]:
             nights = [comparable.get(each, {}).get("night_flow_m3h") for each in shown]
             earlier = [night for night in nights[:-1] if night is not None]
             usual = median(earlier) if len(earlier) >= _FEWEST_NIGHTS else None
-            figures = {column: today[column] for column in ("assessment", "coverage", "volume_m3", "night_flow_m3h")}
+            figures = {
+                column: today[column]
+                for column in ("assessment", "coverage", "hours", "mean_inflow_m3h", "night_flow_m3h")
+            }
             rows[sector.id] = SectorRow(
                 sector.id, **figures, usual_m3h=usual, sparkline=sparkline(nights), learning=sector.id in learning
             )

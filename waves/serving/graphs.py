@@ -1,7 +1,7 @@
 """The graphs of an alert and of a sector's day."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pyoxigraph import NamedNode, Triple
@@ -66,7 +66,7 @@ def alert_graph(site: Site, alerts: list[Published], statuses: Mapping[str, Stat
         )
 
 
-def day_graph(ids: Identifiers, summaries: list[dict[str, Any]]) -> Iterator[Triple]:
+def day_graph(ids: Identifiers, summaries: Iterable[dict[str, Any]]) -> Iterator[Triple]:
     mapping = sector_day_mapping(ids)
     for row in summaries:
         sector = slug(row["sector"])

@@ -3,17 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
 
 from waves.results import Alert
 from waves.serving.journal import Published
 from waves.site.model import digest
-from waves.timeline import Instant, Span
+from waves.timeline import DAY, Instant, Span
 
 
-def reconcile(
-    known: list[Published], found: list[tuple[Alert, Instant]], site_name: str, day: date
-) -> Iterator[Published]:
+def reconcile(known: list[Published], found: list[tuple[Alert, Instant]], site_name: str) -> Iterator[Published]:
     """Yield every alert as it now stands.
 
     One that is found again takes the id of the known one that it matches: the same subject, and the same instant of
@@ -32,7 +29,9 @@ def reconcile(
     taken = {published.id for published in known}
     for alert, seen_until in moved:
         candidates, period = unclaimed[alert.subject], _period(alert, seen_until)
-        overlapping = [at for at, each in candidates.items() if _period(each.alert, each.seen_until) & period]
+        overlapping = [
+            at for at, each in candidates.items() if _is_same_event(_period(each.alert, each.seen_until), period)
+        ]
         if overlapping:
             nearest = min((abs(at - alert.detected_at), at) for at in overlapping)[1]
             yield Published(candidates.pop(nearest).id, alert, seen_until)
@@ -41,7 +40,13 @@ def reconcile(
 
     for candidates in unclaimed.values():
         for published in candidates.values():
-            yield replace(published, verdict="retracted", retracted_on=published.retracted_on or str(day))
+            yield replace(published, verdict="retracted")
+
+
+def _is_same_event(one: Span, other: Span) -> bool:
+    """A brief overlap is not enough: a real burst must not inherit the dismissal of a false one that ran up to it."""
+    shared, longer = one & other, max(one.end - one.start, other.end - other.start)
+    return bool(shared) and (abs(one.start - other.start) <= DAY or 2 * (shared.end - shared.start) >= longer)
 
 
 def _period(alert: Alert, seen_until: Instant) -> Span:

@@ -58,6 +58,12 @@ class Journal:
                 query = f"INSERT OR REPLACE INTO alerts ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
                 self._connection.execute(query, list(row.values()))
 
+    def withdrawn(self, day: date) -> list[Published]:
+        """The retractions for this day's report: those that no report has told yet, and those that it told before."""
+        query = "UPDATE alerts SET retracted_on = ? WHERE verdict = 'retracted' AND retracted_on IS NULL"
+        self._connection.execute(query, (str(day),))
+        return [published for published in self.alerts() if published.retracted_on == str(day)]
+
     def statuses(self) -> dict[str, Status]:
         latest: dict[str, Status] = {}
         for alert, status, note in self._connection.execute("SELECT alert, status, note FROM statuses ORDER BY id"):

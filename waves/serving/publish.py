@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -19,6 +20,7 @@ from waves.serving.journal import open_journal
 from waves.serving.store import TripleStore, open_store
 from waves.site import Site
 from waves.site.model import digest
+from waves.timeline import ONE_DAY
 
 # Part of every graph's version. Raising it has each store written anew.
 _FORMAT = 1
@@ -30,10 +32,15 @@ def publish(lake: Lake) -> None:
     if unlinked := days.first_unlinked():
         raise WavesError(f"a run was interrupted while it redid {unlinked}. Start it again with waves run.")
     if committed := days.committed():
-        found = [(alert, site.calendar.span(day).end) for alert, day in days.alerts()]
+        found = []
+        for alert, day in days.alerts():
+            seen_until = site.calendar.span(day).end
+            # An open alert that later days do not mention was its rule's, and the rule has been removed.
+            orphaned = alert.ended_at is None and day + ONE_DAY in committed
+            found.append((replace(alert, ended_at=seen_until) if orphaned else alert, seen_until))
         with open_journal(site) as journal:
             known = journal.alerts()
-            journal.save(set(reconcile(known, found, site.name, max(committed))) - set(known))
+            journal.save(set(reconcile(known, found, site.name)) - set(known))
     with open_store(site) as store:
         _load_lake(lake, store)
         _load_alerts(site, store)
@@ -68,16 +75,18 @@ def _load_lake(lake: Lake, store: TripleStore) -> None:
             store.put(graph, [*triples, *knowledge.describe(period)], version)
 
     days = Days(lake)
-    versions = {day: digest(_FORMAT, inputs) for day, inputs in days.committed().items()}
+    committed = days.committed()
+    # The next day's readings can complete a summary.
+    versions = {day: digest(_FORMAT, inputs, committed.get(day + ONE_DAY)) for day, inputs in committed.items()}
     changed = [day for day in versions if stale.pop(ids.node("graph", "day", str(day)), None) != versions[day]]
     for position in range(0, len(changed), _DAYS_AT_ONCE):
         some = changed[position : position + _DAYS_AT_ONCE]
-        summaries: dict[date, list[dict[str, Any]]] = defaultdict(list)
-        for part in days.results(SECTOR_DAYS, site.calendar.span(some[0], some[-1]), [("day", "in", some)]):
+        summaries: dict[date, dict[str, dict[str, Any]]] = defaultdict(dict)
+        for part in days.results(SECTOR_DAYS, site.calendar.span(some[0], some[-1] + ONE_DAY), [("day", "in", some)]):
             for row in part.to_pylist():
-                summaries[row["day"]].append(row)
+                summaries[row["day"]][row["sector"]] = row
         for day in some:
-            store.put(ids.node("graph", "day", str(day)), day_graph(ids, summaries[day]), versions[day])
+            store.put(ids.node("graph", "day", str(day)), day_graph(ids, summaries[day].values()), versions[day])
 
     for graph in stale:
         store.drop(graph)

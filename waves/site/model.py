@@ -98,7 +98,9 @@ class Site:
         total, dated = self._digests
         for period, content in dated:
             if seen := period & whole:
-                total += int(content if seen == whole else digest(content, seen), 16)
+                # An entry that begins at this midnight counts as a change too: an index is cut there.
+                unbroken = seen == whole and period.start < whole.start
+                total += int(content if unbroken else digest(content, seen), 16)
         return digest(self.name, self.settings.timezone, total)
 
     @cached_property

@@ -16,7 +16,7 @@ CREATE TABLE alerts (
     seen_until   INTEGER NOT NULL,
     verdict      TEXT NOT NULL,
     layer        TEXT NOT NULL,
-    retracted_on TEXT
+    retracted_on TEXT -- the day whose report told of the retraction
 );
 
 -- Append-only. An alert's status is its last one, or else open.

@@ -41,6 +41,8 @@ CREATE TABLE reading_days (day TEXT PRIMARY KEY, revision TEXT NOT NULL);
 CREATE TABLE reading_files (path TEXT PRIMARY KEY, day TEXT NOT NULL, shelf TEXT NOT NULL, readings INTEGER NOT NULL);
 CREATE INDEX reading_files_by_day ON reading_files (day);
 
+CREATE TABLE purges (before TEXT NOT NULL, purged_at INTEGER NOT NULL);
+
 -- A committed day. `lineage` is a digest of the four columns before it, and `follows` is the previous day's lineage.
 CREATE TABLE days (
     day      TEXT PRIMARY KEY,

@@ -5,7 +5,7 @@ from functools import cache
 from pyoxigraph import NamedNode, parse
 
 from waves.errors import InputError
-from waves.query.algebra import Bgp, Node, leaves
+from waves.query.algebra import Bgp, Node, Pattern, leaves
 from waves.query.passes.context import Context
 from waves.rdf.vocabulary import WAVES
 from waves.resources import ONTOLOGY
@@ -19,13 +19,17 @@ def check_vocabulary(root: Node, context: Context) -> Node:
         triples = context.streams[leaf.window].mapping.triples if leaf.window else ()
         offered = {term.value for triple in triples for term in triple if isinstance(term, NamedNode)}
         for pattern in leaf.patterns:
-            for term in pattern.terms:
-                if isinstance(term, NamedNode) and term.value.startswith(WAVES.iri):
-                    _require(term, offered | _defined(), "is not in the ontology.", pattern.line)
+            require_defined(pattern)
             if leaf.window and isinstance(pattern.predicate, NamedNode):
                 remedy = "is not a property of this stream's events. Facts on sensors and sectors go outside WINDOW."
                 _require(pattern.predicate, offered, remedy, pattern.line)
     return root
+
+
+def require_defined(pattern: Pattern) -> None:
+    for term in pattern.terms:
+        if isinstance(term, NamedNode) and term.value.startswith(WAVES.iri):
+            _require(term, _defined(), "is not in the ontology.", pattern.line)
 
 
 def _require(term: NamedNode, known: set[str], cause: str, line: int) -> None:

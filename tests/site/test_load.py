@@ -62,7 +62,7 @@ def test_a_fleet_is_listed_in_a_csv(cli, tmp_path):
 
 def test_a_dated_change_keeps_the_version_of_earlier_days(tmp_path):
     before = waves.load_site(make_site(tmp_path / "a"))
-    dated = 'South = [{ in = ["F2"], until = 2024-01-10 }, { in = ["F1"], from = 2024-01-10 }]'
+    dated = 'South = [{ in = ["F2"], until = 2024-01-10 }, { in = ["F1"], from = 2024-01-10, until = 9999-12-31 }]'
     after = waves.load_site(make_site(tmp_path / "b", TOWN.replace('South = { in = ["F2"] }', dated)))
     assert [before.version(day) == after.version(day) for day in (date(2024, 1, 9), date(2024, 1, 10))] == [True, False]
 

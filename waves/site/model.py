@@ -122,6 +122,9 @@ class Site:
         return Span(self._instant(entry.since, ALWAYS), self._instant(entry.until, FOREVER))
 
     def _instant(self, when: date | None, default: Instant) -> Instant:
+        # Databases write 9999-12-31 for no end, which no calendar can add a day to.
+        if when and when.year == date.max.year:
+            return FOREVER
         if isinstance(when, datetime):
             return instant(when if when.tzinfo else when.replace(tzinfo=self.calendar.zone))
         return default if when is None else self.calendar.midnight(when)

@@ -20,7 +20,7 @@ def _as_date_or_time(value: Any) -> date:
         when = value if isinstance(value, date) else kind.fromisoformat(value)
     except (TypeError, ValueError):
         when = date.min
-    if not 1800 <= when.year <= 9000:
+    if when.year < 1800:
         raise ValueError(f'"{value}" is not a date. Write it as 2024-03-01 or 2024-03-01T14:30:00')
     return when
 

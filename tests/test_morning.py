@@ -245,7 +245,9 @@ def test_a_sites_own_rule_replaces_a_built_in_one_from_the_next_day_run(tmp_path
     run(tmp_path, "2024-01-01")
     text = (waves.resources.ONTOLOGY / "rules/night-flow.rspql").read_text()
     (tmp_path / "rules").mkdir()
-    (tmp_path / "rules/mine.rspql").write_text(text.replace("?middle < 4", "?middle < 3").replace("?night_flow_m3h", "?n"))
+    (tmp_path / "rules/mine.rspql").write_text(
+        text.replace("?middle < 4", "?middle < 3").replace("?night_flow_m3h", "?n")
+    )
     run(tmp_path, "2024-01-02")
     assert list(results(tmp_path, "sector_days").query("sector == 'South'")["night_flow_m3h"]) == [2.5, 26]
 

@@ -15,9 +15,8 @@ if TYPE_CHECKING:
     from waves.schedule import Morning
 
 # A sensor gives its worker back between two looks.
-WAIT: dict[str, Any] = {"mode": "reschedule", "poke_interval": 60, "timeout": timedelta(days=1)}
-# A backfill ignores the DAG's max_active_runs. With one instance of each task at a time, its days go through in order.
-DEFAULTS = {"retries": 2, "retry_delay": timedelta(minutes=2), "max_active_tis_per_dag": 1}
+WAIT: dict[str, Any] = {"mode": "reschedule", "poke_interval": 30, "timeout": timedelta(days=1)}
+DEFAULTS = {"retries": 2, "retry_delay": timedelta(minutes=2)}
 
 
 def morning(folder: str) -> "Morning":
@@ -30,6 +29,12 @@ def morning(folder: str) -> "Morning":
 
 @task.sensor(**WAIT)  # type: ignore[untyped-decorator]
 def wait_for_exports(folder: str) -> bool:
+    context = get_current_context()
+    # A backfill ignores max_active_runs, and depends_on_past would let one failed morning stop all later ones.
+    if context["dag_run"].run_type == "backfill":
+        previous = context["ti"].get_previous_dagrun()
+        if previous and previous.state in ("queued", "running"):
+            return False
     return morning(folder).may_start()
 
 

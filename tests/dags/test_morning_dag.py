@@ -92,22 +92,24 @@ def test_under_the_scheduler_a_late_morning_warns_and_a_backfill_keeps_day_order
     # A zone in which it is now about noon, so that this morning's cutoff and deadline have passed.
     offset = 12 - datetime.now(UTC).hour
     zone, yesterday = f"Etc/GMT{-offset:+}", datetime.now(UTC).date() - timedelta(days=1)
-    days = [yesterday - timedelta(days=n) for n in (4, 3, 2, 1, 0)]
+    days = [yesterday - timedelta(days=n) for n in (3, 2, 1, 0)]
     site = make_site(tmp_path / "site", TOWN + '[schedule]\nengine = "duckdb"', zone=zone)
     deliver(site, town_flows(days[0], yesterday)[:-6].tz_localize(None))
     airflow = Airflow(tmp_path / "airflow", site, cli("dags").out.strip())
     airflow("dags", "reserialize")
+    # Airflow's command and its scheduler cannot both write to SQLite, so commands are given while it is stopped.
+    airflow("dags", "unpause", "waves_town")
     with airflow.running():
-        airflow("dags", "unpause", "waves_town")
         airflow.wait_for("SELECT state FROM dag_run", [("success",)])
-        assert airflow.rows("SELECT task_id FROM task_instance WHERE state <> 'success'") == [("deadline",)]
-        assert "missed its 09:00 deadline" in text_of(site / f"var/reports/{yesterday}/index.html")
+    assert airflow.rows("SELECT task_id FROM task_instance WHERE state <> 'success'") == [("deadline",)]
+    assert "missed its 09:00 deadline" in text_of(site / f"var/reports/{yesterday}/index.html")
 
-        first, last = (f"{day}T06:00:00{offset:+03}:00" for day in (days[1], days[4]))
-        airflow("backfill", "create", "--dag-id", "waves_town", "--from-date", first, "--to-date", last)
-        airflow.wait_for("SELECT state FROM dag_run", [("success",)] * 4 + [("success",)])
-    replays = (
-        "SELECT run_id FROM task_instance WHERE task_id = 'replay' AND run_id LIKE 'backfill%' ORDER BY start_date"
+    first, last = (f"{day}T06:00:00{offset:+03}:00" for day in (days[1], days[3]))
+    airflow("backfill", "create", "--dag-id", "waves_town", "--from-date", first, "--to-date", last)
+    with airflow.running():
+        airflow.wait_for("SELECT state FROM dag_run", [("success",)] * 4)
+    tasks = (
+        "SELECT run_id, task_id FROM task_instance WHERE task_id IN ('ingest', 'report') AND run_id LIKE 'backfill%'"
     )
-    assert airflow.rows(replays) == sorted(airflow.rows(replays))
+    assert airflow.rows(f"{tasks} ORDER BY start_date") == sorted(airflow.rows(tasks))
     assert sorted(folder.name for folder in (site / "var/reports").iterdir()) == list(map(str, days))

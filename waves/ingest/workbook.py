@@ -57,6 +57,7 @@ def workbook_sheets(path: Path) -> Iterator[WorkbookSheet]:
         visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         for name in visible:
             yield WorkbookSheet(workbook.get_sheet_by_name(name), name if len(visible) > 1 else "")
+    # zipfile raises the last two on a damaged directory: an unknown version of the format, or a name that is not text.
     except (zipfile.BadZipFile, CalamineError, NotImplementedError, UnicodeDecodeError) as error:
         raise InputError(f"the workbook is damaged or cut short ({error}). Export it again.") from None
 

@@ -5,28 +5,29 @@ offsets, triggers and checkpoints, and each micro-batch runs the same pure step 
 """
 
 import logging
-import re
 import shutil
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
 
-import pyarrow as pa
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
+from spark_jobs.backend import SparkBackend, literal_path
 from spark_jobs.batches import Batches
 from spark_jobs.session import spark_session
 from waves.engines import Replay
 from waves.errors import WavesError
 from waves.filters import Step, advance
 from waves.lake import Readings
-from waves.query import SPARK, CompiledQuery
+from waves.query import Backend
 from waves.query.streams import READINGS
+from waves.site import Site
 from waves.timeline import Span
 
 log = logging.getLogger(__name__)
@@ -43,16 +44,28 @@ class SparkEngine:
     streams = True
 
     def replay(self, replay: Replay) -> Iterator[Step]:
-        site = replay.lake.site
-        log_file = site.var / "logs" / "spark.log"
-        try:
-            yield from _stream(spark_session(site.settings.spark, log_file), replay)
-        except _SPARK_ERRORS as error:
-            log_file.parent.mkdir(exist_ok=True)
-            with log_file.open("a", encoding="utf-8") as output:
-                print(error, file=output)
-            cause = str(error).strip().partition("\n")[0][:200]
-            raise WavesError(f"Spark failed: {cause}\nSee {log_file}. Committed days are intact; run again.") from error
+        with _session(replay.lake.site, replay.folder, " Committed days are intact; run again.") as spark:
+            yield from _stream(spark, replay)
+
+    @contextmanager
+    def backend(self, site: Site | None, scratch: Path) -> Iterator[Backend]:
+        with _session(site, scratch) as spark:
+            yield SparkBackend(spark)
+
+
+@contextmanager
+def _session(site: Site | None, scratch: Path, remedy: str = "") -> Iterator[SparkSession]:
+    """Spark's errors are pages long, so they go to its log. Without a site, that is kept only after one."""
+    log_file = (site.var / "logs" if site else scratch) / "spark.log"
+    try:
+        yield spark_session(site.settings.spark if site else {}, log_file)
+    except _SPARK_ERRORS as error:
+        log_file.parent.mkdir(exist_ok=True)
+        with log_file.open("a", encoding="utf-8") as output:
+            print(error, file=output)
+        kept = log_file if site else shutil.copy(log_file, tempfile.mkdtemp(prefix="waves-"))
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise WavesError(f"Spark failed: {cause}\nSee {kept}.{remedy}") from error
 
 
 def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
@@ -94,7 +107,7 @@ def _started(spark: SparkSession, replay: Replay, batches: Batches) -> Iterator[
     source = (
         spark.readStream.schema(READINGS_SCHEMA)
         .option("basePath", str(batches.source))
-        .parquet(_literal(batches.source))
+        .parquet(literal_path(batches.source))
     )
     sink = source.writeStream.foreachBatch(partial(_micro_batch, replay, batches))
     query = sink.option("checkpointLocation", str(batches.checkpoint)).start()
@@ -122,18 +135,9 @@ def _micro_batch(replay: Replay, batches: Batches, readings: DataFrame, batch: i
     spark, slices = readings.sparkSession, batches.slices()
     state = batches.state(batch - 1) if batch else replay.state
     reach = replay.graph.reach(READINGS, state.watermark)
-    if carried := [_literal(file) for each, (watermark, file) in slices.items() if each < batch and watermark > reach]:
+    if carried := [
+        literal_path(file) for each, (watermark, file) in slices.items() if each < batch and watermark > reach
+    ]:
         readings = readings.union(spark.read.schema(READINGS_SCHEMA).parquet(*carried))
     readings.createOrReplaceTempView(READINGS)
-    batches.save(batch, advance(replay.graph, state, slices[batch][0], partial(run_sql, spark)))
-
-
-def run_sql(spark: SparkSession, query: CompiledQuery, tables: Mapping[str, pa.Table]) -> pa.Table:
-    for name, table in tables.items():
-        spark.createDataFrame(table).createOrReplaceTempView(name)
-    return spark.sql(query.sql[SPARK]).toArrow()
-
-
-def _literal(path: Path) -> str:
-    """Hadoop takes a path for a pattern."""
-    return re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", str(path))
+    batches.save(batch, advance(replay.graph, state, slices[batch][0], SparkBackend(spark)))

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -50,6 +51,9 @@ def spark_session(settings: Mapping[str, Any], log_file: Path) -> SparkSession:
     if SparkContext._active_spark_context is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
         _require_java()
         local = own.get("spark.master", "local").startswith("local")
+        if local:
+            # The general path runs in Python workers, which need this environment's packages.
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         conf = SparkConf().setAll(list((_DEFAULTS | (_LOCAL if local else {}) | own).items()))
         log.info("Starting Spark; its log is %s", log_file)
         log_file.parent.mkdir(parents=True, exist_ok=True)

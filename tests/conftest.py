@@ -7,6 +7,8 @@ import pytest
 
 from waves.cli import main
 
+DATA = Path(os.environ.get("WAVES_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
 
 def skip_outside_ci(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
@@ -14,10 +16,9 @@ def skip_outside_ci(reason):
 
 @pytest.fixture(scope="session")
 def outside_data():
-    folder = Path(os.environ.get("WAVES_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
-        skip_outside_ci(f"no outside data in {folder}: set WAVES_TEST_DATA")
-    return folder
+    if not DATA.is_dir():
+        skip_outside_ci(f"no outside data in {DATA}: set WAVES_TEST_DATA")
+    return DATA
 
 
 @pytest.fixture

@@ -35,10 +35,23 @@ def test_the_readmes_commands(cli, riverside):
 
 def test_the_rule_the_python_and_the_query(cli, riverside):
     (riverside / "rules").mkdir()
-    (riverside / "rules/high-flow.rspql").write_text(examples("docs/rules.md", "rspql")[0])
+    (riverside / "rules/high-flow.rspql").write_text(examples("docs/queries.md", "rspql")[0])
     exec(examples("docs/running.md", "python")[0], {})
     assert [(alert["kind"], alert["sensor"]) for alert in alerts(riverside)] == [("rule", "F1"), ("burst", None)]
     assert len(cli("sparql", riverside, examples("docs/running.md", "sparql")[0]).out.splitlines()) == 21
+
+
+def test_the_rules_and_their_commands(cli, riverside):
+    (riverside / "rules.waves").write_text(examples("docs/rules.md", "waves")[0] + examples("README.md", "waves")[0])
+    Path("high-flow.rspql").write_text(examples("docs/queries.md", "rspql")[0])
+    with (riverside / "site.toml").open("a") as settings:
+        settings.write(examples("docs/queries.md", "toml")[0].replace("https://gis.example.org", "http://127.0.0.1:9"))
+    lines = (
+        line for page in ("rules", "queries", "cookbook") for line in examples(f"docs/{page}.md", "sh")[0].splitlines()
+    )
+    printed = [cli(*shlex.split(line, comments=True)[1:]).out for line in lines]
+    assert re.search(r"rule +F1", printed[4])
+    assert "#breached>" in printed[7]
 
 
 def test_the_network_that_changes(cli, riverside):

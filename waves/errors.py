@@ -10,16 +10,20 @@ class WavesError(Exception):
 class InputError(WavesError):
     """A mistake in something that the user wrote or delivered. The command exits with 2."""
 
-    def __init__(self, cause: str, file: str | PurePath | None = None, line: int | None = None) -> None:
-        super().__init__(cause, file, line)
+    def __init__(
+        self, cause: str, file: str | PurePath | None = None, line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(cause, file, line, column)
         self.cause = cause
         self.file = file
         self.line = line
+        self.column = column
 
     def __str__(self) -> str:
-        place = ", ".join(str(part) for part in (self.file, self.line and f"line {self.line}") if part)
+        parts = self.file, self.line and f"line {self.line}", self.column and f"column {self.column}"
+        place = ", ".join(str(part) for part in parts if part)
         return f"{place}: {self.cause}" if place else self.cause
 
     def within(self, file: str | PurePath, line: int | None = None) -> "InputError":
         """The same error, placed by a caller that knows which file was being read."""
-        return InputError(self.cause, file, self.line or line)
+        return InputError(self.cause, file, self.line or line, self.column)

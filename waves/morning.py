@@ -9,14 +9,16 @@ from waves import clock
 from waves.clock import Pace
 from waves.engines import Engine, load_engine
 from waves.errors import InputError
-from waves.filters import build_graph
+from waves.filters import FilterGraph, build_graph
 from waves.ingest import ingest, purge_customers
-from waves.lake import Lake, Readings, open_lake
+from waves.lake import Days, Lake, Readings, open_lake
 from waves.replay import replay_days
 from waves.report import write_report
+from waves.report.outputs import write_outputs
 from waves.serving import publish
+from waves.serving.changes import undone_changes
 from waves.site import Site
-from waves.timeline import FIRST_DAY, LAST_DAY, ONE_DAY, parse_duration
+from waves.timeline import MINUTE, ONE_DAY, check_days, parse_duration
 
 log = logging.getLogger(__name__)
 
@@ -42,25 +44,35 @@ def run(
 ) -> Run:
     """Process local days, by default yesterday, and report on the last. A second run of a day replaces the first."""
     first = day or today(site) - ONE_DAY
-    last = to or first
-    _check_days(first, last)
-    how = load_engine(engine), _pace(site, speed, finish_by), parse_duration(slice) if slice else None
+    first, last = check_days(first, to or first)
+    how = load_engine(engine), _pace(site, speed, finish_by), _slice_length(slice)
     with open_lake(site) as lake:
         ingest(lake, last)
-        micro_batches = replay(lake, first, last, *how)
+        graph = graph_of(lake)
+        micro_batches = replay(lake, graph, first, last, *how)
         publish(lake)
-        return Run(report(lake, last), Readings(lake).count(site.calendar.span(first, last)), micro_batches)
+        return Run(report(lake, graph, last), Readings(lake).count(site.calendar.span(first, last)), micro_batches)
 
 
-def replay(lake: Lake, first: date, last: date, engine: Engine, pace: Pace, slice_length: int | None = None) -> int:
+def graph_of(lake: Lake) -> FilterGraph:
+    return build_graph(lake.site, lake.knowledge, undone_changes(lake.site))
+
+
+def replay(
+    lake: Lake, graph: FilterGraph, first: date, last: date, engine: Engine, pace: Pace, slice_length: int | None = None
+) -> int:
     """Run the site's filter graph over the days, and commit them. Return the number of micro-batches."""
     if last > max([today(lake.site), *Readings(lake).revisions()]):
         raise InputError(f"{last} has not begun, and no export reaches it. Check the date.")
-    return replay_days(lake, build_graph(lake.site, lake.knowledge), first, last, engine, pace, slice_length)
+    micro_batches = replay_days(lake, graph, first, last, engine, pace, slice_length)
+    for name, cause in Days(lake).failures(first, last).items():
+        log.warning("The rule %s did not run: %s", name, cause)
+    return micro_batches
 
 
-def report(lake: Lake, day: date) -> Path:
-    """Apply the retention period, and write the day's report, which names the files that it leaves to delete."""
+def report(lake: Lake, graph: FilterGraph, day: date) -> Path:
+    """Write the day's outputs, apply the retention period, and write the report, which names the files to delete."""
+    write_outputs(lake, graph, day)
     return write_report(lake, day, purge_customers(lake, day))
 
 
@@ -77,8 +89,8 @@ def _pace(site: Site, speed: float | None, finish_by: time | None) -> Pace:
     return Pace(speed, deadline)
 
 
-def _check_days(first: date, last: date) -> None:
-    if last < first:
-        raise InputError(f"the range ends on {last}, before it begins on {first}. Swap --day and --to.")
-    if not FIRST_DAY <= first <= last <= LAST_DAY:
-        raise InputError(f"days must lie between {FIRST_DAY} and {LAST_DAY}. Check the date.")
+def _slice_length(text: str | None) -> int | None:
+    length = parse_duration(text) if text else None
+    if length and length % MINUTE:
+        raise InputError(f'a slice is a whole number of minutes, and "{text}" is not.')
+    return length

@@ -13,6 +13,8 @@ START, END, EVENT = "@start", "@end", "@event"
 
 ALERTS = "alerts"
 SECTOR_DAYS = "sector_days"
+FAILURES = "failures"
+EXCLUSIONS = "exclusions"
 
 Results = dict[str, pa.Table]
 
@@ -65,7 +67,8 @@ def combine(parts: Iterable[Mapping[str, pa.Table]]) -> Results:
     for part in parts:
         for name, table in part.items():
             by_name.setdefault(name, []).append(table)
-    return {name: pa.concat_tables(tables) for name, tables in by_name.items()}
+    # Feedback can give a rule a column that had no value before.
+    return {name: pa.concat_tables(tables, promote_options="default") for name, tables in by_name.items()}
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -54,7 +54,7 @@ class Morning:
         # The hour is that of the day's own morning, so a backfill finds it long past and does not wait for it.
         pace = Pace(schedule.speed, None if schedule.finish_by is None else self._at(schedule.finish_by))
         with open_lake(self.site) as lake:
-            return morning.replay(lake, self.day, self.day, load_engine(schedule.engine), pace)
+            return morning.replay(lake, morning.graph_of(lake), self.day, self.day, load_engine(schedule.engine), pace)
 
     def publish(self) -> None:
         with open_lake(self.site) as lake:
@@ -62,7 +62,7 @@ class Morning:
 
     def report(self) -> Path:
         with open_lake(self.site) as lake:
-            return morning.report(lake, self.day)
+            return morning.report(lake, morning.graph_of(lake), self.day)
 
     def is_delivered(self) -> bool:
         """Whether the report was written in time. Once it is too late, journal that and raise WavesError."""

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from waves.errors import InputError
 Instant = int
 """Microseconds since the Unix epoch. Both engines do the same integer arithmetic on it, in any session time zone."""
 
+MILLISECOND = 1_000
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
@@ -26,7 +28,20 @@ FIRST_DAY = date(2000, 1, 2)
 LAST_DAY = date(2068, 12, 31)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_UNITS = {"m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY}
+_UNITS = {
+    spelling: length
+    for length, spellings in (
+        (7 * DAY, "w week weeks"),
+        (DAY, "d day days"),
+        (HOUR, "h hr hrs hour hours"),
+        (MINUTE, "m min mins minute minutes"),
+        (SECOND, "s sec secs second seconds"),
+        (MILLISECOND, "ms msec millisecond milliseconds"),
+    )
+    for spelling in spellings.split()
+}
+_AMOUNT = r"(\d{1,9}(?:\.\d{1,6})?)"
+_ISO_DURATION = re.compile(rf"p(?:{_AMOUNT}w)?(?:{_AMOUNT}d)?(?:t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?")
 
 
 def instant(moment: datetime) -> Instant:
@@ -41,11 +56,35 @@ def days_between(first: date, last: date) -> list[date]:
     return [first + timedelta(days=n) for n in range((last - first).days + 1)]
 
 
-def parse_duration(text: str) -> int:
-    match = re.fullmatch(r"(\d{1,6})\s*([a-z]+)", text.strip().lower())
-    if not match or match[2] not in _UNITS or not int(match[1]):
-        raise InputError(f'"{text}" is not a duration. Write it as 15min, 1h or 7d.')
-    return int(match[1]) * _UNITS[match[2]]
+def check_days(first: date, last: date) -> tuple[date, date]:
+    if last < first:
+        raise InputError(f"the range ends on {last}, before it begins on {first}. Swap --day and --to.")
+    if not FIRST_DAY <= first <= last <= LAST_DAY:
+        raise InputError(f"days must lie between {FIRST_DAY} and {LAST_DAY}. Check the date.")
+    return first, last
+
+
+def parse_duration(text: str, zero: bool = False) -> int:
+    """Read "15min", "1 h 30 min" or ISO 8601's "PT15M". Months and years have no fixed length, and are refused."""
+    spelt = text.strip().lower()
+    parts: list[tuple[str, str]] = []
+    if iso := _ISO_DURATION.fullmatch(spelt):
+        parts = [(amount, unit) for amount, unit in zip(iso.groups(), "wdhms", strict=True) if amount]
+    elif re.fullmatch(rf"({_AMOUNT}\s*[a-z]+\s*)+", spelt):
+        parts = re.findall(rf"{_AMOUNT}\s*([a-z]+)", spelt)
+    elif spelt == "0":
+        parts = [("0", "s")]
+    if parts and all(unit in _UNITS for _, unit in parts):
+        length = int(sum(Decimal(amount) * _UNITS[unit] for amount, unit in parts))
+        if length or zero:
+            return length
+    raise InputError(f'"{text.strip()}" is not a duration. Write it as 15min, 1h or 7d, or as PT15M, PT1H or P7D.')
+
+
+def spell_duration(length: int) -> str:
+    units = ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))
+    whole = (f"{length // unit} {name}" for unit, name in units if length and not length % unit)
+    return next(whole, f"{Decimal(length) / SECOND:f} s")
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,27 @@
 """Runs a continuous query in Oxigraph, one window at a time, and on a back end, for their answers to be compared.
 
-The oracle shares the query's text and the mapping with the compiler. It works out its windows on its own.
+The oracle gives Oxigraph the query's own text, and shares only the mapping and the stated facts with the compiler.
+It works out its windows, and what follows from the ontology, on its own.
 """
 
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cache
 from zoneinfo import ZoneInfo
 
 import duckdb
 import pyarrow as pa
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Store
 
-from waves.engines.duckdb import run_sql
+from waves.engines.duckdb import DuckDBBackend
 from waves.filters import State, advance
-from waves.query import parse_query
 from waves.query.streams import reading_streams
 from waves.rdf.terms import Kind, to_term
-from waves.rdf.vocabulary import WAVES, XSD
-from waves.results import END, combine
-from waves.timeline import DAY, MINUTE, instant, moment
+from waves.rdf.vocabulary import OWL, RDF, RDFS, WAVES, XSD
+from waves.results import END, FAILURES, combine
+from waves.timeline import DAY, MINUTE, Span, instant, moment
 
 
 def bounds(window, at, zone):
@@ -35,40 +36,86 @@ def bounds(window, at, zone):
     return start, instant(midnight)
 
 
-def oracle_answers(graph, knowledge, readings, span):
-    """For each rule, a Counter of (window end, result). A rule that reads another gets the oracle's own answers."""
-    zone, ids = ZoneInfo(graph.calendar.zone.key), graph.ids
+def plain_sparql(text):
+    text = re.sub(r"REGISTER \w+ \S+ AS|FROM NAMED WINDOW .*?\]", "", text)
+    return re.sub(r"\bWINDOW\b", "GRAPH", text)
+
+
+def closure(triples, axioms):
+    """What follows from some triples with the axioms, found the slow and obvious way."""
+    known, new = set(), set(map(tuple, triples))
+    while new:
+        known |= new
+        found = set()
+        for s, p, o in new:
+            found |= {(s, q, o) for q in axioms[p, RDFS.subPropertyOf]}
+            found |= {(s, RDF.type, c) for c in axioms[p, RDFS.domain]}
+            found |= {(o, RDF.type, c) for c in axioms[p, RDFS.range]}
+            found |= {(o, q, s) for q in axioms[p, OWL.inverseOf]}
+            found |= {(s, p, c) for c in axioms[o, RDFS.subClassOf] if p == RDF.type}
+            if OWL.TransitiveProperty in axioms[p, RDF.type]:
+                found |= {(s, p, z) for y, q, z in known if (y, q) == (o, p)}
+                found |= {(x, p, o) for x, q, y in known if (q, y) == (p, s)}
+        new = {triple for triple in found - known if not isinstance(triple[0], Literal)}
+    return known
+
+
+def oracle_answers(graph, readings, span):
+    """For each rule, a Counter of (window end, place, result). One that reads another gets the oracle's answers."""
+    zone, ids, knowledge = ZoneInfo(graph.calendar.zone.key), graph.ids, graph.environment.knowledge
+    axioms = defaultdict(set)
+    for s, p, o in [*knowledge.ontology, *knowledge.graphs.get(Span(), ())]:
+        axioms[s, p].add(o)
+        if p == OWL.inverseOf:
+            axioms[o, p].add(s)
+
+    @cache
+    def facts(periods):
+        stated = (triple for period in periods for triple in knowledge.graphs[period])
+        return [Quad(*triple) for triple in closure([*stated, *knowledge.ontology], axioms)]
+
+    mapping = reading_streams(ids)[ids.stream("readings")].mapping
+    graphs = [(row, closure(mapping.graph(row), axioms)) for row in readings.to_pylist()]
     events = {
-        iri: [
-            (row["time"], list(stream.mapping.graph(row)))
-            for row in readings.to_pylist()
-            if stream.measures in (None, row["measures"])
-        ]
+        iri: [(row["time"], triples) for row, triples in graphs if stream.measures in (None, row["measures"])]
         for iri, stream in reading_streams(ids).items()
     }
+
+    def evaluate(query, sparql, end):
+        held = [bounds(window, end, zone) for window in query.windows]
+        store = Store()
+        store.extend(facts(tuple(period for period in knowledge.graphs if period.start <= held[0][0] < period.end)))
+        for window, (first, last) in zip(query.windows, held, strict=True):
+            store.add_graph(node := NamedNode(window.name))
+            inside = (triples for time, triples in events[window.stream] if first <= time < last)
+            store.extend(Quad(*triple, node) for triples in inside for triple in triples)
+        return store.query(sparql, base_iri=ids.base, custom_functions=functions(zone, held[0][0], end))
+
     answers = {}
     for name, rule in graph.rules.items():
-        query = parse_query(rule.text, ids.base)
-        answers[name], events[ids.stream(name)] = Counter(), []
-        for end in range(span.start + MINUTE, span.end + 1, MINUTE):
-            held = [bounds(window, end, zone) for window in query.windows]
-            if end not in (last for _, last in held):
-                continue
-            store = Store()
-            valid = (facts for period, facts in knowledge.graphs.items() if period.start <= held[0][0] < period.end)
-            store.extend(Quad(*triple) for facts in valid for triple in facts)
-            for window, (first, last) in zip(query.windows, held, strict=True):
-                store.add_graph(node := NamedNode(window.name))
-                inside = (triples for time, triples in events[window.stream] if first <= time < last)
-                store.extend(Quad(*triple, node) for triples in inside for triple in triples)
-            found = store.query(query.sparql, base_iri=ids.base, custom_functions=functions(zone, held[0][0], end))
-            if query.template is None:
-                rows = ({each.value: row[each] for each in found.variables} for row in found)
-                answers[name].update((end, solution(row)) for row in rows)
+        query, sparql = rule.plan.query, plain_sparql(rule.text)
+        answers[name], events[ids.stream(name)], previous = Counter(), [], []
+        minutes = range(span.start - 2 * DAY, span.end + 1, MINUTE)
+        ends = [end for end in minutes if any(bounds(window, end, zone)[1] == end for window in query.windows)]
+        for end in ends[sum(end <= span.start for end in ends) - 1 :]:
+            found = evaluate(query, sparql, end)
+            if query.form == "CONSTRUCT":
+                triples = list(found) if end > span.start else []
+                events[ids.stream(name)].append((end - 1, closure(triples, axioms)))
+                current = descriptions(triples, ids.stream(name))
+            elif query.form == "ASK":
+                current = [frozenset()] if found else []
             else:
-                events[ids.stream(name)].append((end - 1, triples := list(found)))
-                answers[name].update((end, each) for each in descriptions(triples, ids.stream(name)))
+                current = [solution({each.value: row[each] for each in found.variables}) for row in found]
+            new, gone = [each for each in current if each not in previous], [e for e in previous if e not in current]
+            given = {"RSTREAM": current, "ISTREAM": new, "DSTREAM": gone}[query.operator] if end > span.start else []
+            answers[name].update((end, place(query, n), each) for n, each in enumerate(given))
+            previous = current
     return answers
+
+
+def place(query, position):
+    return position if query.is_ordered and query.operator == "RSTREAM" and query.form == "SELECT" else None
 
 
 def functions(zone, start, end):
@@ -98,19 +145,20 @@ def compiled_answers(graph, readings, watermarks, spark=None):
         steps.append(step.results)
 
     answers, tables = {}, combine(steps)
+    assert not len(tables[FAILURES]), tables[FAILURES].to_pylist()
     for name, rule in graph.rules.items():
         by_end = {}
         for row in tables[rule.table].to_pylist():
             by_end.setdefault(instant(row[END]), []).append(row)
         answers[name] = Counter()
         for end, rows in by_end.items():
-            if mapping := rule.query.mapping:
+            if mapping := rule.plan.mapping:
                 triples = {triple for row in rows for triple in mapping.graph(row)}
-                answers[name].update((end, each) for each in descriptions(triples, graph.ids.stream(name)))
+                answers[name].update((end, None, each) for each in descriptions(triples, graph.ids.stream(name)))
             else:
-                kinds = rule.query.columns.items()
+                kinds = rule.plan.columns.items()
                 terms = ({n: to_term(row[n], kind) for n, kind in kinds if row[n] is not None} for row in rows)
-                answers[name].update((end, solution(each)) for each in terms)
+                answers[name].update((end, place(rule.plan.query, n), solution(each)) for n, each in enumerate(terms))
     return answers
 
 
@@ -118,14 +166,14 @@ def back_end(readings, spark):
     if spark is None:
         db = duckdb.connect()
         db.register("readings", readings)
-        return partial(run_sql, db)
-    from spark_jobs import engine
+        return DuckDBBackend(db)
+    from spark_jobs.backend import SparkBackend
 
     signed = readings.set_column(
         readings.schema.get_field_index("event"), "event", readings["event"].cast(pa.decimal128(20, 0))
     )
     spark.createDataFrame(signed).createOrReplaceTempView("readings")
-    return partial(engine.run_sql, spark)
+    return SparkBackend(spark)
 
 
 def solution(row):

@@ -16,11 +16,10 @@ from waves.filters import build_graph
 from waves.ingest import ingest
 from waves.lake import Readings, open_lake
 from waves.rdf.vocabulary import PREFIXES
-from waves.resources import ONTOLOGY
 from waves.timeline import HOUR, MINUTE
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.rspql"))
-RULES = [file.stem for file in (*sorted((ONTOLOGY / "rules").iterdir()), *CASES)]
+RULES = ["counted-rate", "net-inflow", "night-flow", "low-pressure", *(file.stem for file in CASES)]
 PROLOGUE = "".join(f"PREFIX {name}: <{iri}>\n" for name, iri in PREFIXES.items())
 EXCLUSION = """F2 = [
   { measures = "flow", unit = "m3/h", until = 2024-10-26T13:30:00 },
@@ -49,7 +48,7 @@ def weekend(tmp_path_factory):
         span = lake.site.calendar.span(date(2024, 10, 26), date(2024, 10, 27))
         Readings(lake).load(span)
         readings, graph = lake.db.table("readings").to_arrow_table(), build_graph(lake.site, lake.knowledge)
-        expected = oracle_answers(graph, lake.knowledge, readings, span)
+        expected = oracle_answers(graph, readings, span)
     shutil.rmtree(folder)
     return SimpleNamespace(graph=graph, readings=readings, span=span, expected=expected)
 

@@ -17,7 +17,14 @@ from waves.timeline import MINUTE
 FORMS = {
     "double": [
         *("({double} + {number})", "({number} - {double})", "({double} * {number})", "({double} / {number})"),
-        *("({integer} / {double})", "(-{double})", "ABS({double})", "CEIL({double})", "FLOOR({double})"),
+        *(
+            "({integer} / {double})",
+            "(-{double})",
+            "ABS({double})",
+            "CEIL({double})",
+            "FLOOR({double})",
+            "ROUND({double})",
+        ),
         *(
             "xsd:double({integer})",
             "xsd:double({boolean})",
@@ -27,13 +34,14 @@ FORMS = {
     ],
     "integer": [
         *("({integer} + {integer})", "({integer} - {integer})", "({integer} * {integer})", "(-{integer})"),
-        *("ABS({integer})", "HOURS(waves:localTime(?t))", "COALESCE({integer}, {integer})"),
+        *("ABS({integer})", "HOURS(waves:localTime(?t))", "COALESCE({integer}, {integer})", "STRLEN({string})"),
     ],
     "string": ["CONCAT({string}, {string})", "STR({integer})", "STR(?sensor)", "IF({boolean}, {string}, {string})"],
     "boolean": [
         *(f"({{number}} {operator} {{number}})" for operator in ("<", "<=", ">", ">=", "=", "!=")),
         *("({string} < {string})", "({any} = {any})", "({any} != {any})", "({any} && {any})", "({any} || {any})"),
         *("(!{any})", "({number} IN ({number}, {any}))", "({any} NOT IN ({any}))", "BOUND(?maybe)"),
+        *("isIRI({any})", "isLiteral({any})", "isNumeric({any})", "sameTerm({other}, {other})"),
         *("CONTAINS({string}, {string})", "STRSTARTS({string}, {string})", "(HOURS(?t) / 4 > {decimal})"),
     ],
 }
@@ -75,6 +83,7 @@ def test_random_expressions(request, tmp_path, engine, seed):
     site = waves.load_site(tmp_path)
     knowledge, span = KnowledgeBase.of(site, {}), site.calendar.span(date(2024, 3, 31))
     graph = build_graph(site, knowledge)
+    assert not graph.rules["random"].plan.is_general
     common = {"sensor": "F", "quality": "good", "measures": "flow", "since": 0, "delivery": 1}
     values = [0.0, -2.5, 2.5, 3.0, -0.4, 1e-7, 12345.678]
     readings = pa.Table.from_pylist(
@@ -83,8 +92,8 @@ def test_random_expressions(request, tmp_path, engine, seed):
 
     spark = request.getfixturevalue("spark") if engine == "spark" else None
     found = compiled_answers(graph, readings, [span.start, span.end], spark)["random"]
-    expected = oracle_answers(graph, knowledge, readings, span)["random"]
+    expected = oracle_answers(graph, readings, span)["random"]
     assert len(expected) == len(values)
-    found, expected = (sorted((dict(row) for _, row in each), key=lambda row: row["t"]) for each in (found, expected))
+    found, expected = (sorted((dict(row) for *_, row in each), key=lambda row: row["t"]) for each in (found, expected))
     for n, expression in enumerate(expressions):
         assert [row.get(f"e{n}") for row in found] == [row.get(f"e{n}") for row in expected], expression

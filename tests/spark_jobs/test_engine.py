@@ -84,7 +84,7 @@ def test_an_interrupted_replay_resumes_from_its_checkpoint(spark, tmp_path, monk
 
     def release_until_stopped(self, batch, *rest):
         released.append(batch)
-        if released == [0, 1, 2]:
+        if released == [-1, 0, 1, 2]:
             raise KeyboardInterrupt
         release(self, batch, *rest)
 
@@ -100,7 +100,7 @@ def test_an_interrupted_replay_resumes_from_its_checkpoint(spark, tmp_path, monk
         (checkpoint / "offsets/1").write_text("?")
 
     assert run(streamed, "2024-01-02", engine="spark", slice="8h").micro_batches == 3
-    assert released[3:] == ([0, 1, 2] if damage == "checkpoint corrupt" else [2])
+    assert released[4:] == ([-1, 0, 1, 2] if damage == "checkpoint corrupt" else [2])
     run(duck, "2024-01-02")
     assert_same_results(duck, streamed)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from waves.cli import alerts, runs, sites
+from waves.cli import alerts, queries, rules, runs, sites
 from waves.errors import InputError, WavesError
 
 app = typer.Typer(
@@ -18,6 +18,9 @@ app = typer.Typer(
 )
 for command in (runs.demo, runs.run, sites.check, sites.read, sites.dags, alerts.alerts, alerts.alert, alerts.sparql):
     app.command()(command)
+app.command()(queries.query)
+app.command()(queries.explain)
+app.add_typer(rules.app, name="rules")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -2,27 +2,46 @@
 
 import csv
 import sys
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
+from waves.errors import InputError
+from waves.files import csv_cell
+
 SiteFolder = Annotated[Path, typer.Argument(metavar="SITE", help="The folder that holds site.toml.")]
+
+Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The local day.")]
+LastDay = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day of a range.")]
+T = TypeVar("T")
+
+
+def parse_option(text: str | None, parser: Callable[[str], T], expected: str) -> T | None:
+    try:
+        return None if text is None else parser(text)
+    except ValueError:
+        raise InputError(f'{expected}, not "{text}".') from None
+
+
+def parse_day(text: str | None, option: str) -> date | None:
+    return parse_option(text, date.fromisoformat, f"{option} takes a date such as 2024-01-15")
+
+
+def parse_days(day: str, to: str | None) -> tuple[date, date]:
+    from waves.timeline import check_days
+
+    first = parse_day(day, "--day")
+    assert first
+    return check_days(first, parse_day(to, "--to") or first)
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows(map(_csv_cell, row) for row in rows)
-
-
-def _csv_cell(value: object) -> object:
-    if isinstance(value, datetime):
-        return value.isoformat()
-    # A spreadsheet would run such a name as a formula.
-    return "'" + value if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    writer.writerows(map(csv_cell, row) for row in rows)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

@@ -1,24 +1,21 @@
 """Commands that run mornings."""
 
 import json
-from collections.abc import Callable
-from datetime import date, time
+from datetime import time
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder
-from waves.errors import InputError
+from waves.cli.conventions import LastDay, SiteFolder, parse_day, parse_option
 
-T = TypeVar("T")
 EngineName = Annotated[str, typer.Option("--engine", metavar="spark|duckdb", help="The stream engine.")]
 
 
 def run(
     site: SiteFolder,
     day: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The local day. [default: yesterday]")] = None,
-    to: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day of a range.")] = None,
+    to: LastDay = None,
     engine: EngineName = "spark",
     speed: Annotated[str, typer.Option(metavar="max|N", help="Replay N times faster than life.")] = "max",
     finish_by: Annotated[str | None, typer.Option(metavar="HH:MM", help="Pace the replay to end by this hour.")] = None,
@@ -32,11 +29,11 @@ def run(
 
     done = waves.run(
         waves.load_site(site),
-        _parse(day, date.fromisoformat, "--day takes a date such as 2024-01-15"),
-        _parse(to, date.fromisoformat, "--to takes a date such as 2024-01-15"),
+        parse_day(day, "--day"),
+        parse_day(to, "--to"),
         engine=engine,
-        speed=_parse(None if speed == "max" else speed, float, "--speed takes max or a number"),
-        finish_by=_parse(
+        speed=parse_option(None if speed == "max" else speed, float, "--speed takes max or a number"),
+        finish_by=parse_option(
             finish_by and finish_by.zfill(5), time.fromisoformat, "--finish-by takes an hour such as 08:30"
         ),
         slice=slice,
@@ -52,10 +49,3 @@ def demo(
     from waves.demo import run_demo
 
     print(run_demo(out, engine))
-
-
-def _parse(text: str | None, parser: Callable[[str], T], expected: str) -> T | None:
-    try:
-        return None if text is None else parser(text)
-    except ValueError:
-        raise InputError(f'{expected}, not "{text}".') from None

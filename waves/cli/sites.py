@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from waves.cli.conventions import SiteFolder, print_csv
+from waves.cli.rules import checked_graph
 from waves.errors import InputError
 from waves.resources import DAGS
 
@@ -16,13 +17,10 @@ log = logging.getLogger(__name__)
 def check(site: SiteFolder) -> None:
     """Validate a site's settings and rules."""
     from waves.engines import load_engine
-    from waves.filters import build_graph
-    from waves.rdf.knowledge import KnowledgeBase
-    from waves.site import load_site
 
-    loaded = load_site(site)
+    graph = checked_graph(site)
+    loaded = graph.site
     sensors, sectors = loaded.settings.sensors, loaded.settings.sectors
-    graph = build_graph(loaded, KnowledgeBase.of(loaded, {name: n for n, name in enumerate(sensors, start=1)}))
     load_engine(loaded.settings.schedule.engine)
     if not loaded.inbox.is_dir():
         log.warning("%s does not exist. Create it, and put the exports there.", loaded.inbox)

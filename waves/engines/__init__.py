@@ -1,6 +1,7 @@
 """The interface to a stream engine. Engines plug in by the entry point `waves.engines` (WAVES §4.2.2)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -10,6 +11,8 @@ from waves.clock import Clock
 from waves.errors import InputError
 from waves.filters import FilterGraph, State, Step
 from waves.lake import Lake
+from waves.query import Backend
+from waves.site import Site
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,14 @@ class Engine(Protocol):
         failure the days that its caller had not committed are simply replayed.
         """
 
+    def backend(self, site: Site | None, scratch: Path) -> AbstractContextManager[Backend]:
+        """For a query on stream files, which needs no lake."""
 
-def load_engine(name: str) -> Engine:
+
+def load_engine(name: str, others: Sequence[str] = ()) -> Engine:
+    """`others` are the names that the caller accepts besides."""
     engines = entry_points(group="waves.engines")
     if name not in engines.names:
-        raise InputError(f'there is no engine "{name}". Choose {" or ".join(sorted(engines.names))}.')
+        raise InputError(f'there is no engine "{name}". Choose {" or ".join(sorted([*engines.names, *others]))}.')
     engine: Engine = engines[name].load()()
     return engine

@@ -1,17 +1,27 @@
 """Runs the filter graph in this process, on DuckDB: for back-tests, and for the days that a morning has to catch up."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
+from waves.database import open_duckdb, read_parquet
 from waves.engines import Replay
 from waves.filters import Step, advance
 from waves.lake import Readings
-from waves.query import DUCKDB, CompiledQuery
+from waves.query import DUCKDB, Backend, Dialect, Tables
+from waves.query.backend import QueryFailed
+from waves.query.general.evaluator import Dataset
+from waves.query.general.job import Job
 from waves.query.streams import READINGS
+from waves.site import Site
 from waves.timeline import Span
+
+# As Spark's spark.driver.maxResultSize has it.
+_MOST_BYTES = 2**30
 
 
 class DuckDBEngine:
@@ -22,12 +32,45 @@ class DuckDBEngine:
         readings, state = Readings(replay.lake), replay.state
         for watermark in replay.clock.release(after=state.watermark):
             readings.load(Span(replay.graph.reach(READINGS, state.watermark), watermark))
-            step = advance(replay.graph, state, watermark, partial(run_sql, replay.lake.db))
+            step = advance(replay.graph, state, watermark, DuckDBBackend(replay.lake.db))
             state = step.state
             yield step
 
+    @contextmanager
+    def backend(self, site: Site | None, scratch: Path) -> Iterator[Backend]:
+        with open_duckdb(scratch / "spill") as db:
+            yield DuckDBBackend(db)
 
-def run_sql(db: duckdb.DuckDBPyConnection, query: CompiledQuery, tables: Mapping[str, pa.Table]) -> pa.Table:
-    for name, table in tables.items():
-        db.register(name, table)
-    return db.sql(query.sql[DUCKDB]).to_arrow_table()
+
+@dataclass(frozen=True)
+class DuckDBBackend:
+    db: duckdb.DuckDBPyConnection
+    dialect: Dialect = DUCKDB
+
+    def run(self, sql: str, tables: Tables) -> pa.Table:
+        for name, table in tables.items():
+            self.db.register(name, read_parquet(self.db, [table]) if isinstance(table, Path) else table)
+        batches, size = [], 0
+        try:
+            reader = self.db.sql(sql).to_arrow_reader()
+            for batch in reader:
+                batches.append(batch)
+                if (size := size + batch.nbytes) > _MOST_BYTES:
+                    raise QueryFailed("its results for one step are over 1 GB. Check its joins.")
+        except (
+            duckdb.DataError,
+            duckdb.ProgrammingError,
+            duckdb.NotSupportedError,
+            duckdb.OutOfMemoryException,
+        ) as error:
+            raise QueryFailed(f"DuckDB could not run it: {str(error).partition(chr(10))[0][:200]}") from error
+        return pa.Table.from_batches(batches, reader.schema)
+
+    def spread(self, job: Job) -> pa.Table:
+        dataset, results = Dataset(job.evaluator), []
+        for chunk in job.chunks:
+            events = (
+                feed.events(self.run(feed.sql(DUCKDB, job.keys(feed, [chunk])), job.tables)) for feed in job.feeds
+            )
+            results.append(job.evaluate(chunk, pa.concat_tables(events), dataset))
+        return pa.concat_tables(results)

@@ -1,6 +1,6 @@
 """The filter graph, and the pure step by which an engine advances it."""
 
 from waves.filters.graph import FilterGraph, build_graph
-from waves.filters.step import RunSql, State, Step, advance
+from waves.filters.step import State, Step, advance
 
-__all__ = ["FilterGraph", "RunSql", "State", "Step", "advance", "build_graph"]
+__all__ = ["FilterGraph", "State", "Step", "advance", "build_graph"]

@@ -1,125 +1,169 @@
-"""Wires a site's rules to its detectors. Both engines run this one definition."""
+"""A site's filter graph. Both engines run this one definition."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import lru_cache
 
-import pyarrow as pa
-
-from waves.detect import BurstDetector, CheckDetector, Detector
 from waves.errors import InputError, WavesError
-from waves.filters.rules import Rule, compile_rules
-from waves.query.windows import pane_length
+from waves.filters.definitions import Definitions, built_in_definitions, site_definitions
+from waves.filters.feedback import Change, Excluder, Exclusion, as_facts, in_force
+from waves.filters.language.statements import Disable, Statement
+from waves.filters.rules import Rule
+from waves.filters.watches import Watch
+from waves.filters.wiring import REQUIRED, Wiring
+from waves.query import Environment, Plan
+from waves.query.endpoints import Endpoints
+from waves.query.sharing import share_subplans
+from waves.query.windows import length_of, pane_length
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.knowledge import KnowledgeBase
-from waves.rdf.vocabulary import ALERT_KINDS, RDF, WAVES
-from waves.results import END, stamped
-from waves.site import Sector, Sensor, Site
-from waves.site.model import digest
-from waves.timeline import ALWAYS, DAY, HOUR, Calendar, Instant
-
-
-@dataclass(frozen=True)
-class Watch:
-    """A detector, and the rule whose results it reads."""
-
-    detector: Detector
-    rule: Rule
-
-    @property
-    def evidence_table(self) -> str:
-        return evidence_table(self.detector.name)
-
-    @property
-    def state_table(self) -> str:
-        return f"state_{self.detector.name}"
-
-    def snapshot(self, state: pa.Table, midnight: Instant) -> pa.Table:
-        return stamped(state, midnight).replace_schema_metadata({"format": str(self.detector.state_format)})
-
-    def restore(self, snapshot: pa.Table) -> pa.Table:
-        if (found := int(snapshot.schema.metadata[b"format"])) != self.detector.state_format:
-            raise WavesError(
-                f"the state of {self.detector.name} is in format {found}, from a newer WAVES. Upgrade WAVES."
-            )
-        return snapshot.drop_columns(END)
-
-
-def evidence_table(filter_name: str) -> str:
-    return f"evidence_{filter_name}"
+from waves.results import Results
+from waves.site import Site
+from waves.site.model import did_you_mean, digest
+from waves.timeline import ALWAYS, DAY, Calendar, Instant
 
 
 @dataclass(frozen=True)
 class FilterGraph:
+    site: Site
+    environment: Environment
+    statements: Mapping[str, Statement]
+    """Those that work, each after what it reads. So are the rules."""
     rules: Mapping[str, Rule]
-    """Each after those that it reads."""
+    shared: Mapping[str, Plan]
+    """By the name of its table: what several rules have in common."""
     watches: tuple[Watch, ...]
-    calendar: Calendar
-    ids: Identifiers
+    failures: Sequence[tuple[str, WavesError]] = ()
+    """The statements that were set aside, by name."""
+    undone: Sequence[Change] = ()
+    with_exclusions: Callable[[tuple[Exclusion, ...]], "FilterGraph"] | None = field(default=None, repr=False)
     begins: Instant = ALWAYS
     """Detectors see nothing earlier. Before a site's first reading, silence is no event."""
 
     @property
+    def calendar(self) -> Calendar:
+        return self.site.calendar
+
+    @property
+    def ids(self) -> Identifiers:
+        return self.environment.knowledge.ids
+
+    @property
     def version(self) -> str:
-        return digest(*(f"{name} {rule.text}" for name, rule in sorted(self.rules.items())))
+        texts = (f"{name} {statement.text}" for name, statement in sorted(self.statements.items()))
+        return digest(self.environment.knowledge.version, *texts)
+
+    def settings_version(self, day: date) -> str:
+        """Names the network as that day saw it, with what operators have undone of the feedback up to then."""
+        undone = sorted(change.id for change in self.undone if change.at <= self.calendar.midnight(day))
+        return digest(self.site.version(day), *undone) if undone else self.site.version(day)
+
+    def exclusions(self, state: Results) -> tuple[Exclusion, ...]:
+        excluders = ((watch, watch.detector) for watch in self.watches if isinstance(watch.detector, Excluder))
+        return tuple(each for watch, one in excluders for each in one.exclusions(state.get(watch.state_table)))
+
+    def given(self, state: Results) -> "FilterGraph":
+        """The same graph, planned on the knowledge base as feedback has left it."""
+        if not (exclusions := self.exclusions(state)) or self.with_exclusions is None:
+            return self
+        return replace(self.with_exclusions(exclusions), begins=self.begins)
+
+    def only(self, *names: str) -> "FilterGraph":
+        """Some statements and all that they read, with no detector but their own, and no feedback."""
+        needed = set(names)
+        for name, statement in reversed(list(self.statements.items())):
+            needed.update(word.key for word in statement.inputs if name in needed)
+        rules = {name: rule for name, rule in self.rules.items() if name in needed}
+        watches = tuple(watch for watch in self.watches if watch.detector.name in names)
+        return replace(self, rules=rules, watches=watches, failures=(), with_exclusions=None)
+
+    def raise_failures(self) -> None:
+        if errors := [error for _, error in self.failures]:
+            is_input = any(isinstance(error, InputError) for error in errors)
+            raise (InputError if is_input else WavesError)("\n".join(dict.fromkeys(map(str, errors))))
 
     def reach(self, table: str, watermark: Instant) -> Instant:
         """The earliest instant of a table that any rule can need after the watermark."""
-        return min(rule.query.reach(table, watermark) for rule in self.rules.values())
+        return min((rule.plan.reach(table, watermark) for rule in self.rules.values()), default=watermark)
 
     @property
     def overlap(self) -> int:
         """The most windows that one reading falls in."""
-        queries = [rule.query for rule in self.rules.values()]
+        plans = [rule.plan for rule in self.rules.values()]
         return max(
-            (-(-window.range // query.windows.shortest_step) for query in queries for window in query.inputs), default=1
+            (-(-length_of(each) // plan.windows.shortest_step) for plan in plans for each in plan.inputs), default=1
         )
 
     @property
     def panes_a_day(self) -> int:
-        queries = [rule.query for rule in self.rules.values()]
+        plans = [rule.plan for rule in self.rules.values()]
         panes = (
-            window.range // pane_length(window) * DAY // query.windows.shortest_step
-            for query in queries
-            for window in query.inputs
+            length_of(window) // pane_length(window) * DAY // plan.windows.shortest_step
+            for plan in plans
+            for window in plan.inputs
         )
         return max(panes, default=1)
 
 
-def build_graph(site: Site, knowledge: KnowledgeBase) -> FilterGraph:
-    rules = compile_rules(site, knowledge)
-    inflow = rules["net-inflow"]
-    if (
-        inflow.query.windows.shortest_step != HOUR
-        or not inflow.query.mapping
-        or not inflow.query.mapping.objects(WAVES.inflow)
-    ):
-        raise InputError("the burst detector needs this rule to CONSTRUCT waves:inflow with STEP PT1H.", inflow.file)
-    retired = {"sector": _ends(site.sectors), "sensor": _ends(site.sensors)}
-    watches = [Watch(BurstDetector(site.calendar, knowledge.ids, retired["sector"]), inflow)]
-    watches += [
-        Watch(detector, rule) for rule in rules.values() if (detector := _check_detector(rule, knowledge.ids, retired))
-    ]
-    for watch in watches:
-        # Reading no results shows a wrong type now, not in the middle of a replay.
-        watch.rule.select(watch.rule.query.schema.empty_table(), watch.detector.reads)
-    return FilterGraph(rules, tuple(watches), site.calendar, knowledge.ids)
+def build_graph(
+    site: Site,
+    knowledge: KnowledgeBase,
+    undone: Sequence[Change] = (),
+    more: Definitions | None = None,
+    endpoints: Endpoints | None = None,
+) -> FilterGraph:
+    """A site's statement replaces the built-in one of the same name, and one of `more` replaces either.
+
+    Nothing that a site has written makes this raise: see `failures`.
+    """
+    built_in, own = built_in_definitions(knowledge.ids).statements, site_definitions(site.folder, knowledge.ids)
+    chosen, failures = (
+        own.statements | (more.statements if more else {}),
+        [*own.failures, *(more.failures if more else ())],
+    )
+    for name, statement in list(chosen.items()):
+        if isinstance(statement, Disable) and (name in REQUIRED or name not in built_in):
+            optional = [each for each in built_in if each not in REQUIRED]
+            hint = did_you_mean(name, optional) or f" Those that can are {' and '.join(optional)}."
+            failures.append(
+                (name, chosen.pop(name).name.error(f'"{name}" is no built-in rule that can be disabled.{hint}'))
+            )
+    asker = endpoints or Endpoints.of(site)
+
+    @lru_cache(maxsize=2)
+    def with_exclusions(exclusions: tuple[Exclusion, ...]) -> FilterGraph:
+        facts = as_facts(in_force(exclusions, undone), knowledge.ids)
+        graph = _wire(site, knowledge.plus(facts), asker, built_in, chosen, failures)
+        return replace(graph, undone=undone, with_exclusions=with_exclusions)
+
+    return with_exclusions(())
 
 
-def _ends(parts: Sequence[Sector | Sensor]) -> dict[str, Instant]:
-    return {part.id: part.period.end for part in sorted(parts, key=lambda part: part.period.end)}
-
-
-def _check_detector(rule: Rule, ids: Identifiers, retired: Mapping[str, Mapping[str, Instant]]) -> CheckDetector | None:
-    mapping = rule.query.mapping
-    if mapping is None or WAVES.Check not in mapping.objects(RDF.type):
-        return None
-    if rule.name == BurstDetector.name:
-        raise InputError("a detector has this name. Register another.", rule.file)
-    kinds = {ALERT_KINDS[name]: name for name in ("pressure", "water_quality", "sensor_fault", "rule")}
-    kind = next((kinds.get(each) for each in mapping.objects(WAVES.kind)), "rule")  # type: ignore[arg-type]
-    if kind is None:
-        allowed = ", ".join("waves:" + each.value.removeprefix(WAVES.iri) for each in kinds)
-        raise InputError(f"waves:kind must be one of {allowed}.", rule.file)
-    return CheckDetector(
-        rule.name, kind, rule.query.windows.shortest_step, bool(mapping.objects(WAVES.breached)), ids, retired
+def _wire(
+    site: Site,
+    knowledge: KnowledgeBase,
+    endpoints: Endpoints,
+    built_in: Mapping[str, Statement],
+    own: Mapping[str, Statement],
+    failures: Sequence[tuple[str, WavesError]],
+) -> FilterGraph:
+    """Where a site's replacement fails, the built-in rule runs after all."""
+    statements = {name: each for name, each in {**built_in, **own}.items() if not isinstance(each, Disable)}
+    wiring = Wiring(site, knowledge, endpoints, statements, {name for name, _ in failures})
+    replaced = [name for name in built_in if name in own and name in statements]
+    errors = [(name, error) for name, error in wiring.failures.items() if name in replaced]
+    if lacking := [name for name in REQUIRED if name not in wiring.rules]:
+        cause = (
+            f"with this in place of the built-in rule, {lacking[0]} cannot run. {wiring.failures.get(lacking[0], '')}"
+        )
+        errors += [(name, own[name].name.error(cause.strip())) for name in replaced if name in REQUIRED]
+    if errors:
+        rest = {name: each for name, each in own.items() if name != errors[0][0]}
+        return _wire(site, knowledge, endpoints, built_in, rest, [*failures, errors[0]])
+    plans, shared = share_subplans({name: rule.plan for name, rule in wiring.rules.items()})
+    rules = {name: replace(rule, plan=plans[name]) for name, rule in wiring.rules.items()}
+    watches = tuple(replace(watch, rule=rules[watch.rule.name]) for watch in wiring.watches)
+    return FilterGraph(
+        site, wiring.environment, wiring.wired, rules, shared, watches, [*failures, *wiring.failures.items()]
     )

@@ -1,19 +1,23 @@
 """A micro-batch is a pure step: (state, readings, watermark) → (state, results)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from waves.filters.graph import FilterGraph, Watch
-from waves.query import CompiledQuery
-from waves.query.dialects import column_name
-from waves.results import ALERTS, Results, alert_table, combine, ending_in
-from waves.timeline import Instant, Span
+from waves.errors import InputError
+from waves.filters.definitions import BUILT_IN
+from waves.filters.graph import FilterGraph
+from waves.filters.rules import Rule, rule_table
+from waves.filters.watches import Watch
+from waves.query import Backend
+from waves.query.backend import QueryFailed
+from waves.results import ALERTS, END, EXCLUSIONS, FAILURES, Results, alert_table, combine, conform, ending_in
+from waves.timeline import TIMESTAMP, Instant, Span
 
-RunSql = Callable[[CompiledQuery, Mapping[str, pa.Table]], pa.Table]
-"""Runs a query's SQL on a back end, over the tables given and the `readings` that the engine has provided."""
+_FAILURES = pa.schema([(END, TIMESTAMP), ("rule", pa.string()), ("cause", pa.string())])
 
 
 @dataclass(frozen=True)
@@ -32,35 +36,94 @@ class Step:
     """Of the windows that ended in the step, with each detector's state at each midnight passed."""
 
 
-def advance(graph: FilterGraph, state: State, watermark: Instant, run_sql: RunSql) -> Step:
-    """Evaluate every window that ends after the state's watermark, and at or before the new one."""
-    span = Span(state.watermark, watermark)
-    streams: Results = {}
-    results: Results = {}
-    for rule in graph.rules.values():
-        rows = rule.query.schema.empty_table()
-        if tables := rule.query.tables(span):
-            tables |= {name: streams[name] for name in rule.query.inputs.values() if name in streams}
-            rows = rule.query.results(run_sql(rule.query, {name: _for_sql(table) for name, table in tables.items()}))
-        results[rule.table] = rows
-        streams[rule.table] = pa.concat_tables([state.tables.get(rule.table, rows[:0]), rows])
+def advance(graph: FilterGraph, state: State, watermark: Instant, backend: Backend) -> Step:
+    """Evaluate every window that ends after the state's watermark, and at or before the new one.
 
-    kept = {name: ending_in(table, Span(graph.reach(name, watermark))) for name, table in streams.items()}
-    parts = [results]
+    Feedback holds from the midnight at which it is given. It is rare, so a long step bets that there is none, and is
+    done again a day at a time if there was.
+    """
+    whole = _advance(graph.given(state.tables), state, watermark, backend)
+    midnights = graph.calendar.midnights(Span(state.watermark, watermark - 1))
+    if not midnights or graph.with_exclusions is None or not _has_fed_back(graph, state, whole):
+        return whole
+    days = []
+    for end in (*midnights, watermark):
+        days.append(_advance(graph.given(state.tables), state, end, backend))
+        state = days[-1].state
+    return Step(state, combine(day.results for day in days))
+
+
+def _has_fed_back(graph: FilterGraph, before: State, step: Step) -> bool:
+    standing = step.results.get(EXCLUSIONS)
+    began = bool(standing) and len(step.results[EXCLUSIONS].filter(pc.field("since") > before.watermark)) > 0
+    return began or graph.exclusions(before.tables) != graph.exclusions(step.state.tables)
+
+
+def _advance(graph: FilterGraph, state: State, watermark: Instant, backend: Backend) -> Step:
+    span = Span(state.watermark, watermark)
+    tables: Results = {}
+    results: Results = {}
+    failed: dict[str, str] = {}
+    for rule in graph.rules.values():
+        rows = rule.plan.schema.empty_table()
+        if inputs := [name for name in failed if rule_table(name) in rule.plan.program.reads]:
+            failed[rule.name] = f"it reads {inputs[0]}, which has failed."
+        else:
+            try:
+                rows = _evaluate(graph, rule, span, tables, backend)
+            except (QueryFailed, InputError) as error:
+                # A built-in rule has no fault of its own, and a new attempt may well succeed.
+                if rule.file.parent == BUILT_IN:
+                    raise
+                failed[rule.name] = _message(graph, error)
+        results[rule.table] = rows
+        tables[rule.table] = pa.concat_tables([conform(state.tables.get(rule.table, rows[:0]), rows.schema), rows])
+
+    kept = {name: ending_in(tables[name], Span(graph.reach(name, watermark))) for name in results}
+    parts: list[Mapping[str, pa.Table]] = [results, {ALERTS: alert_table((), watermark)}]
     for watch in graph.watches:
-        memory = state.tables.get(watch.state_table)
-        kept[watch.state_table], found = _detect(graph, watch, memory, results[watch.rule.table], span)
+        rows = None if watch.rule.name in failed else results[watch.rule.table]
+        memory, found = _detect(graph, watch, state.tables.get(watch.state_table), rows, span)
+        kept |= {} if memory is None else {watch.state_table: memory}
         parts += found
-    return Step(State(watermark, kept), combine(parts))
+    failed |= {
+        watch.detector.name: f"it reads {watch.rule.name}, which has failed."
+        for watch in graph.watches
+        if watch.rule.name in failed and watch.detector.name not in failed
+    }
+    causes = [*((name, _message(graph, error)) for name, error in graph.failures), *failed.items()]
+    ends = sorted({*graph.calendar.midnights(span), watermark})
+    failures = [{END: end, "rule": name, "cause": cause} for end in ends for name, cause in causes]
+    return Step(State(watermark, kept), combine([*parts, {FAILURES: pa.Table.from_pylist(failures, _FAILURES)}]))
+
+
+def _evaluate(graph: FilterGraph, rule: Rule, span: Span, tables: Results, backend: Backend) -> pa.Table:
+    for name in sorted(rule.plan.program.reads & graph.shared.keys() - tables.keys()):
+        tables[name] = graph.shared[name].evaluate(span, tables, backend)
+    rows = rule.plan.evaluate(span, tables, backend)
+    for watch in graph.watches:
+        # On the general path, types are known only now.
+        if watch.rule.name == rule.name and rule.plan.is_general:
+            rule.select(rows, watch.detector.reads)
+    return rows
+
+
+def _message(graph: FilterGraph, error: Exception) -> str:
+    return str(error).removeprefix(f"{graph.site.folder}/")
 
 
 def _detect(
-    graph: FilterGraph, watch: Watch, memory: pa.Table | None, rows: pa.Table, span: Span
-) -> tuple[pa.Table, list[Results]]:
-    """Run a detector a day at a time, so that however long the step, any day can later be redone from its midnight."""
-    events = watch.rule.select(rows, watch.detector.reads)
+    graph: FilterGraph, watch: Watch, memory: pa.Table | None, rows: pa.Table | None, span: Span
+) -> tuple[pa.Table | None, list[Mapping[str, pa.Table]]]:
+    """Run a detector a day at a time, so that however long the step, any day can later be redone from its midnight.
+
+    Without `rows`, its rule has failed. It then stands still, since that silence says nothing of the network.
+    """
     midnights = graph.calendar.midnights(span)
-    found = []
+    if rows is None:
+        return memory, [{watch.state_table: watch.snapshot(memory, end)} for end in midnights if memory is not None]
+    events = watch.rule.select(rows, watch.detector.reads)
+    found: list[Mapping[str, pa.Table]] = []
     for start, end in pairwise(sorted({span.start, *midnights, span.end})):
         detection = watch.detector.step(memory, ending_in(events, Span(max(start, graph.begins), end)), end)
         memory = detection.state
@@ -68,13 +131,3 @@ def _detect(
         if end in midnights:
             found.append({watch.state_table: watch.snapshot(memory, end)})
     return memory, found
-
-
-def _for_sql(table: pa.Table) -> pa.Table:
-    """Give a table the column names and types that the generated SQL expects. Spark has no unsigned integers."""
-
-    def sql_type(kind: pa.DataType) -> pa.DataType:
-        return pa.int64() if pa.types.is_timestamp(kind) else pa.decimal128(20, 0) if kind == pa.uint64() else kind
-
-    columns = [column.cast(sql_type(column.type)) for column in table.columns]
-    return pa.table(columns, names=[column_name(name) for name in table.column_names])

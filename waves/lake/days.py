@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from waves.files import flush, unique_name
 from waves.lake.store import RESULTS, Lake
-from waves.results import ALERTS, END, Alert, Results
+from waves.results import ALERTS, END, FAILURES, Alert, Results
 from waves.site.model import digest
 from waves.timeline import ONE_DAY, TIMESTAMP, Span
 
@@ -96,6 +96,14 @@ class Days:
                 with file.open("rb") as source:
                     tables.append(pq.read_table(source, filters=[(END, ">", start), (END, "<=", end), *where]))
         return tables
+
+    def failures(self, first: date, last: date | None = None) -> dict[str, str]:
+        """The rules that did not run at some time in these days, each with the first cause."""
+        causes: dict[str, str] = {}
+        for part in self.results(FAILURES, self._lake.site.calendar.span(first, last)):
+            for row in part.to_pylist():
+                causes.setdefault(row["rule"], row["cause"])
+        return causes
 
     def alerts(self, until: date = date.max) -> list[tuple[Alert, date]]:
         """Every alert detected by the end of a day, as it then stood, with the last day on which it was open."""

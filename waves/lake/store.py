@@ -82,6 +82,18 @@ def open_lake(site: Site) -> Iterator[Lake]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def knowledge_without_lake(site: Site) -> KnowledgeBase:
+    """For what must neither wait for a run nor write. New sensors get the numbers that a run would give them."""
+    numbers: dict[str, int] = {}
+    if (path := site.var / "lake" / "manifest.sqlite").exists():
+        with closing(open_sqlite(path, "manifest")) as manifest:
+            numbers = dict(manifest.execute("SELECT id, number FROM sensors").fetchall())
+    new = (name for name in site.settings.sensors if name not in numbers)
+    return KnowledgeBase.of(
+        site, numbers | {name: n for n, name in enumerate(new, max(numbers.values(), default=0) + 1)}
+    )
+
+
 @contextmanager
 def exclusive(path: Path, holder: str) -> Iterator[None]:
     """The system releases the lock when its process dies, so there is never a stale one to remove."""

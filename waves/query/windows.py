@@ -1,4 +1,4 @@
-"""When a query is evaluated, and which stretch of its streams each window then holds."""
+"""When a query on a site's streams is evaluated, and which stretch of them each window then holds."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -32,44 +32,47 @@ class Windows:
     calendar: Calendar
 
     def __post_init__(self) -> None:
+        if not self.windows:
+            hint = "FROM NAMED WINDOW <w> ON <stream/S-flow> [RANGE PT1H STEP PT1H]"
+            raise InputError(f"a rule needs a window. Declare one before WHERE: {hint}.")
         for window in self.windows:
-            if window.step < MINUTE or max(window.range, window.step) > MAX_RANGE:
-                cause = "a window's STEP must be at least PT1M, and its RANGE and STEP at most P31D."
+            if window.step_in != "time":
+                cause = "a site's streams have no first event to count from. Give STEP as a duration, such as PT1H."
                 raise InputError(cause, line=window.line)
-            if window.range // pane_length(window) > MAX_PANES:
-                cause = f"RANGE is more than {MAX_PANES:,} times what it has in common with STEP. Lengthen STEP."
+            if window.step < MINUTE or max(length_of(window), window.step) > MAX_RANGE:
+                cause = "on a site's streams, STEP must be at least PT1M, and RANGE and STEP at most P31D."
                 raise InputError(cause, line=window.line)
 
     @property
     def shortest_step(self) -> int:
         return min(window.step for window in self.windows)
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether arithmetic alone gives the windows that an event falls in."""
+        return len({window.step for window in self.windows}) == 1 and self.shortest_step % DAY != 0
+
     def ends(self, span: Span) -> list[Instant]:
         """The evaluations in (start, end]."""
         return sorted({end for window in self.windows for end in self._ends(window, span)})
 
-    def bounds(self, window: Window, at: Instant) -> Span:
-        """What the window holds at an instant. Steps of whole days follow the site's midnight."""
-        if window.step % DAY:
-            end = at - at % window.step
-            return Span(end - window.range, end)
-        day = self.calendar.day_of(at)
-        day -= timedelta(days=(day - _EPOCH).days % (window.step // DAY))
-        end = self.calendar.midnight(day)
-        if window.range % DAY:
-            return Span(end - window.range, end)
-        return Span(self.calendar.midnight(day - timedelta(days=window.range // DAY)), end)
+    def latest(self, at: Instant) -> Instant:
+        """The last evaluation at or before an instant."""
+        return max(self.bounds(window, at).end for window in self.windows)
 
-    def reach(self, window: Window, watermark: Instant) -> Instant:
-        """The earliest instant that an evaluation after the watermark can still need."""
+    def following(self, at: Instant) -> Instant:
         # A day can have more than 24 hours, so a step of days can be longer than it says.
-        following = self.ends(Span(watermark, watermark + 2 * self.shortest_step))[0]
-        return min(watermark, self.bounds(window, following).start)
+        return self.ends(Span(at, at + 2 * self.shortest_step))[0]
+
+    def bounds(self, window: Window, at: Instant) -> Span:
+        return bounds(window, at, self.calendar)
+
+    def starts(self, ends: list[Instant]) -> list[Instant]:
+        return [self.bounds(self.windows[0], end).start for end in ends]
 
     def ticks(self, ends: list[Instant]) -> pa.Table:
         """One row an evaluation."""
-        starts = [self.bounds(self.windows[0], end).start for end in ends]
-        return pa.table({END: pa.array(ends, pa.int64()), START: pa.array(starts, pa.int64())})
+        return pa.table({END: pa.array(ends, pa.int64()), START: pa.array(self.starts(ends), pa.int64())})
 
     def panes(self, window: Window, ticks: pa.Table) -> pa.Table:
         """One row for each evaluation and each pane that it sees, so that rows find their windows by an equi-join."""
@@ -84,6 +87,23 @@ class Windows:
         return [end for end in self.calendar.midnights(span) if self.bounds(window, end).end == end]
 
 
+def bounds(window: Window, at: Instant, calendar: Calendar) -> Span:
+    """What a window that steps in time holds at an instant. Steps of whole days follow the site's midnight."""
+    length = length_of(window)
+    if window.step % DAY:
+        end = at - at % window.step
+        return Span(end - length, end)
+    day = calendar.day_of(at)
+    day -= timedelta(days=(day - _EPOCH).days % (window.step // DAY))
+    end = calendar.midnight(day)
+    return Span(end - length if length % DAY else calendar.midnight(day - timedelta(days=length // DAY)), end)
+
+
+def length_of(window: Window) -> int:
+    """On a site's streams, a count window takes its events from the last day."""
+    return window.range if window.range_in == "time" else DAY
+
+
 def pane_length(window: Window) -> int:
     """The longest stretch of time that no bound of the window ever cuts."""
-    return gcd(window.range, window.step if window.step % DAY else _ZONE_GRAIN)
+    return gcd(length_of(window), window.step if window.step % DAY else _ZONE_GRAIN)

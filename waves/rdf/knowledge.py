@@ -1,34 +1,78 @@
-"""The knowledge base: what a site says of its network, with a period of validity on every fact."""
+"""The knowledge base: facts with a period of validity each, and all that follows from them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeVar
 
-from pyoxigraph import Literal, NamedNode, Quad, QuerySolutions, Store, Triple
+from pyoxigraph import Literal, NamedNode, Quad, QuerySolutions, RdfFormat, Store, Triple, parse, serialize
 
-from waves.rdf.identifiers import Identifiers, sensor_slug
-from waves.rdf.terms import Kind, Term, to_term
-from waves.rdf.vocabulary import QUDT, QUDT_UNITS, RDF, RDFS, SOSA, SSN, WAVES
-from waves.site import Sector, Sensor, Site
+from waves.rdf.identifiers import Identifiers
+from waves.rdf.network import Fact, site_documents, site_facts
+from waves.rdf.reasoning import (
+    EVERYTHING,
+    HIERARCHIES,
+    SCHEMA_CLASSES,
+    SCHEMA_PROPERTIES,
+    TRANSITIVITY,
+    Entailment,
+    close_periods,
+)
+from waves.rdf.terms import Kind, to_term
+from waves.rdf.vocabulary import PREFIXES, RDF, WAVES
+from waves.resources import ONTOLOGY
+from waves.site import Site
 from waves.site.model import digest
 from waves.timeline import ALWAYS, FOREVER, Span
 
-Fact = tuple[Triple, Span]
+T = TypeVar("T", bound=Hashable)
+Properties = Collection[NamedNode] | None
+"""The properties that a query can match, or None if it can match any."""
+Solutions = Iterable[tuple[tuple[object, ...], Span]]
 
 
+@dataclass(frozen=True, eq=False)
 class KnowledgeBase:
     """Facts that share a period share a named graph."""
 
-    def __init__(self, ids: Identifiers, facts: Iterable[Fact]) -> None:
-        self.ids = ids
-        self.graphs: dict[Span, list[Triple]] = defaultdict(list)
-        for triple, period in _coalesce(facts):
-            self.graphs[period].append(triple)
+    ids: Identifiers
+    facts: Sequence[Fact]
+    ontology: Sequence[Triple] = ()
+    entailment: Sequence[Entailment] = EVERYTHING
+    names: Mapping[NamedNode, NamedNode] = field(default_factory=dict)
+    """The name that stands for each alias."""
+    numbers: Mapping[str, int] = field(default_factory=dict)
+    """Each sensor's."""
+    version: str = ""
+    """Of the site's own RDF files."""
+    _closed_under: list[Entailment] = field(default_factory=list, init=False)
 
     @classmethod
     def of(cls, site: Site, numbers: Mapping[str, int]) -> "KnowledgeBase":
-        ids = Identifiers(site.name)
-        return cls(ids, _site_facts(site, ids, numbers))
+        documents, names = site_documents(site)
+        return cls(
+            Identifiers(site.name),
+            [*site_facts(site, numbers), *((triple, Span()) for triple in documents)],
+            # Without its prose, so that rdfs:label gives only the names of the site's things.
+            [each.triple for each in parse(path=ONTOLOGY / "waves.ttl") if not isinstance(each.object, Literal)],
+            HIERARCHIES + TRANSITIVITY,
+            names,
+            numbers,
+            digest(*documents) if documents else "",
+        )
+
+    def plus(self, facts: Iterable[Fact]) -> "KnowledgeBase":
+        return replace(self, facts=[*self.facts, *more]) if (more := list(facts)) else self
+
+    @cached_property
+    def graphs(self) -> dict[Span, list[Triple]]:
+        """What was stated, without the ontology and what follows."""
+        graphs = defaultdict(list)
+        for triple, period in coalesce(self.facts):
+            graphs[period].append(triple)
+        return dict(graphs)
 
     def graph_name(self, period: Span) -> NamedNode:
         bounds = () if period == Span() else (f"{period.start}_{period.end}",)
@@ -40,91 +84,105 @@ class KnowledgeBase:
             if ALWAYS < bound < FOREVER:
                 yield Triple(self.graph_name(period), predicate, to_term(bound, Kind.TIME))
 
-    def match(self, patterns: Sequence[str], variables: Sequence[str]) -> Iterator[tuple[list[object], Span]]:
-        """The solutions of SPARQL triple patterns, each with the period in which all its facts held."""
-        periods = {self.graph_name(period): period for period in self.graphs}
+    def match(self, patterns: Sequence[str], variables: Sequence[str], properties: Properties) -> Solutions:
+        """The solutions of SPARQL triple patterns, each with the periods in which all its facts held."""
         graphs = [f"?graph{n}" for n in range(len(patterns))]
         body = " ".join(f"GRAPH {graph} {{ {pattern} }}" for graph, pattern in zip(graphs, patterns, strict=True))
-        solutions = self._store.query(f"SELECT {' '.join([*variables, *graphs])} {{ {body} }}")
-        assert isinstance(solutions, QuerySolutions)
-        for solution in solutions:
-            terms: list[object] = list(solution)
-            period = Span()
-            for graph in set(terms[len(variables) :]):
-                assert isinstance(graph, NamedNode)
-                period &= periods[graph]
-            if period:
-                yield terms[: len(variables)], period
+        found = _select(self._closed(properties), f"SELECT {' '.join([*variables, *graphs])} {{ {body} }}")
+        dated = ((terms[: len(variables)], self._common_period(terms[len(variables) :])) for terms in found)
+        return coalesce(each for each in dated if each[1])
+
+    def follow(self, path: str, variables: Sequence[str], properties: Properties) -> Solutions:
+        """The same for one pattern with a property path, which is followed anew after each change that it can see."""
+        store = self._closed(properties)
+        periods = {graph: self._common_period([graph]) for graph in self._graphs_with(properties)}
+        changes = sorted({ALWAYS, FOREVER}.union(*((period.start, period.end) for period in periods.values())))
+        query = f"SELECT DISTINCT {' '.join(variables)} ?none {{ {path} }}"
+        return coalesce(
+            (terms[:-1], steady)
+            for steady in (Span(*pair) for pair in pairwise(changes))
+            for terms in _select(store, query, default_graph=[each for each in periods if periods[each] & steady])
+        )
+
+    def excerpt(self, properties: Properties) -> dict[Span, str]:
+        """By period, in N-Triples: the facts with these properties, stated or not."""
+        store, parts = self._closed(properties), {}
+        for graph in self._graphs_with(properties):
+            quads = (
+                quad
+                for predicate in ([None] if properties is None else sorted(properties, key=str))
+                for quad in store.quads_for_pattern(None, predicate, None, graph)
+            )
+            text = serialize((quad.triple for quad in quads), format=RdfFormat.N_TRIPLES) or b""
+            parts[self._common_period([graph])] = text.decode()
+        return parts
+
+    @cached_property
+    def schema(self) -> list[Triple]:
+        """The axioms from which something can follow for an event."""
+        store = self._closed(())
+        patterns = [*((each, None) for each in SCHEMA_PROPERTIES), *((RDF.type, each) for each in SCHEMA_CLASSES)]
+        return [quad.triple for pattern in patterns for quad in store.quads_for_pattern(None, *pattern)]
+
+    @cached_property
+    def transitive(self) -> set[NamedNode]:
+        """The properties that a transitive one can add facts to."""
+        links = "(rdfs:subPropertyOf|owl:inverseOf|^owl:inverseOf|owl:sameAs)*"
+        query = f"SELECT ?q {{ ?p a owl:TransitiveProperty ; {links} ?q }}"
+        return {terms[0] for terms in _select(self._closed(()), query, use_default_graph_as_union=True)}
+
+    def _closed(self, properties: Properties) -> Store:
+        """A network's transitive closure can be large, so it waits for a query that can see it."""
+        deep = properties is None or (bool(properties) and not self.transitive.isdisjoint(properties))
+        rules = [rule for rule in self.entailment if deep or rule not in TRANSITIVITY]
+        if len(rules) > len(self._closed_under):
+            close_periods(self._store, rules, self._overlap)
+            self._closed_under[:] = rules
+        return self._store
 
     @cached_property
     def _store(self) -> Store:
         store = Store()
-        for period, triples in self.graphs.items():
+        for period, triples in [(Span(), self.ontology), *self.graphs.items()]:
             name = self.graph_name(period)
             store.extend(Quad(triple.subject, triple.predicate, triple.object, name) for triple in triples)
         return store
 
+    def _graphs_with(self, properties: Properties) -> list[Any]:
+        def has(graph: Any, predicate: NamedNode) -> bool:
+            return next(self._store.quads_for_pattern(None, predicate, None, graph), None) is not None
 
-def _coalesce(facts: Iterable[Fact]) -> Iterator[Fact]:
-    """Join the periods of a triple that touch, so that no instant sees it twice."""
+        graphs = sorted(self._store.named_graphs(), key=str)
+        return [graph for graph in graphs if properties is None or any(has(graph, each) for each in properties)]
+
+    def _common_period(self, graphs: Iterable[Any]) -> Span:
+        period = Span()
+        for graph in set(graphs):
+            if "_" in (bounds := graph.value.rpartition("/")[2]):
+                period &= Span(*map(int, bounds.split("_")))
+        return period
+
+    def _overlap(self, *graphs: NamedNode | None) -> NamedNode | None:
+        period = self._common_period(filter(None, graphs))
+        return self.graph_name(period) if period else None
+
+
+def coalesce(dated: Iterable[tuple[T, Span]]) -> Iterator[tuple[T, Span]]:
+    """Join the periods of a thing that touch, so that no instant sees it twice."""
     periods = defaultdict(list)
-    for triple, period in facts:
-        periods[triple].append(period)
-    for triple, spans in periods.items():
+    for thing, period in dated:
+        periods[thing].append(period)
+    for thing, spans in periods.items():
         current, *later = sorted(spans, key=lambda span: span.start)
         for span in later:
             if span.start > current.end:
-                yield triple, current
+                yield thing, current
                 current = span
             current = Span(current.start, max(current.end, span.end))
-        yield triple, current
+        yield thing, current
 
 
-def _site_facts(site: Site, ids: Identifiers, numbers: Mapping[str, int]) -> Iterator[Fact]:
-    node = NamedNode(ids.base)
-    yield Triple(node, RDF.type, WAVES.Site), Span()
-    yield Triple(node, RDFS.label, Literal(site.name)), Span()
-    prefix = ids.prefix("sensor")
-    nodes = {sensor.id: NamedNode(prefix + sensor_slug(sensor, numbers[sensor.id])) for sensor in site.sensors}
-    for sensor in site.sensors:
-        yield from ((triple, sensor.period) for triple in _sensor(sensor, nodes[sensor.id], numbers[sensor.id], ids))
-    for sector in site.sectors:
-        yield from ((triple, sector.period) for triple in _sector(sector, nodes, ids))
-
-
-def _sensor(sensor: Sensor, node: NamedNode, number: int, ids: Identifiers) -> Iterator[Triple]:
-    entry = sensor.entry
-    observed = "volume" if entry.measures == "index" else entry.measures
-    statements: list[tuple[NamedNode, Term | str | float | None]] = [
-        (RDF.type, SOSA.Sensor),
-        (RDF.type, WAVES.CustomerMeter if entry.customer else WAVES[f"{observed.title()}Sensor"]),
-        (RDF.type, WAVES.AccumulatingSensor if observed in ("volume", "level") else None),
-        (WAVES.number, number),
-        (SOSA.observes, WAVES[observed.title()]),
-        (QUDT.unit, QUDT_UNITS[observed]),
-        (WAVES.locatedIn, ids.node("sector", entry.sector) if entry.sector else None),
-        (WAVES.minimumPressure, entry.min_bar),
-        (WAVES.excludedBecause, entry.excluded),
-    ]
-    if not entry.customer:
-        statements += [(RDFS.label, sensor.id), (WAVES.node, entry.node), (WAVES.exportUnit, entry.unit)]
-        if entry.device:
-            device = ids.node("device", entry.device)
-            statements.append((WAVES.servedBy, device))
-            yield Triple(device, RDF.type, SSN.System)
-            yield Triple(device, RDFS.label, Literal(entry.device))
-    for predicate, value in statements:
-        if value is not None:
-            yield Triple(node, predicate, value if isinstance(value, Term) else Literal(value))
-
-
-def _sector(sector: Sector, sensors: Mapping[str, NamedNode], ids: Identifiers) -> Iterator[Triple]:
-    node = ids.node("sector", sector.id)
-    yield Triple(node, RDF.type, WAVES.Sector)
-    yield Triple(node, RDFS.label, Literal(sector.id))
-    yield Triple(node, WAVES.layout, Literal(digest(sorted(sector.weights.items()))[:12]))
-    for name, weight in sector.weights.items():
-        crossing = NamedNode(f"{node.value}/{sensors[name].value.removeprefix(ids.base)}")
-        yield Triple(node, WAVES.boundary, crossing)
-        yield Triple(crossing, WAVES.sensor, sensors[name])
-        yield Triple(crossing, WAVES.weight, Literal(weight))
+def _select(store: Store, query: str, **dataset: Any) -> Iterator[tuple[Any, ...]]:
+    solutions = store.query(query, prefixes=PREFIXES, **dataset)
+    assert isinstance(solutions, QuerySolutions)
+    return map(tuple, solutions)

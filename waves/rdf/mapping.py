@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pyoxigraph import NamedNode, Triple
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyoxigraph import BlankNode, NamedNode, Triple
 
 from waves.rdf.identifiers import Identifiers
-from waves.rdf.terms import Kind, Term, to_term
+from waves.rdf.terms import Kind, Term, concatenate, spell_column, to_term
 from waves.rdf.vocabulary import PROV, QUDT, QUDT_UNITS, RDF, SOSA, WAVES
 
 Row = Mapping[str, Any]
@@ -47,7 +49,7 @@ class Absent:
 
 
 TermMap = Term | Column | Template | Choice | Absent
-TripleMap = tuple[TermMap, NamedNode, TermMap]
+TripleMap = tuple[TermMap, TermMap, TermMap]
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,23 @@ class RowMapping:
     triples: tuple[TripleMap, ...]
 
     def graph(self, row: Row) -> Iterator[Triple]:
-        for subject_map, predicate, object_map in self.triples:
-            subject, value = _term(subject_map, row), _term(object_map, row)
-            if isinstance(subject, NamedNode) and value is not None:
+        for triple in self.triples:
+            subject, predicate, value = (_term(term_map, row) for term_map in triple)
+            if isinstance(subject, NamedNode | BlankNode) and isinstance(predicate, NamedNode) and value is not None:
                 yield Triple(subject, predicate, value)
+
+    def graphs(self, rows: pa.Table) -> pa.Array:
+        """Each row's graph in N-Triples, made a column at a time."""
+        spelt = {term_map: _spell(term_map, rows) for triple in self.triples for term_map in triple}
+        lines = [pa.repeat("", len(rows))]
+        for triple in self.triples:
+            subject, predicate, value = (spelt[term_map] for term_map in triple)
+            # CONSTRUCT leaves out a triple with an unbound variable, or with a literal for a subject (§16.2).
+            valid = pc.and_not(pc.starts_with(predicate, "<"), pc.starts_with(subject, '"'))
+            lines.append(
+                pc.if_else(valid, concatenate(subject, " ", predicate, " ", value, " .\n"), None).fill_null("")
+            )
+        return concatenate(*lines)
 
     def objects(self, predicate: NamedNode) -> list[TermMap]:
         return [value for _, each, value in self.triples if each == predicate]
@@ -75,6 +90,20 @@ def _term(term_map: TermMap, row: Row) -> Term | None:
         case Template():
             return NamedNode(f"{term_map.prefix}{value}{term_map.suffix}")
     return dict(term_map.options)[value]
+
+
+def _spell(term_map: TermMap, rows: pa.Table) -> pa.Array:
+    match term_map:
+        case Column(name, kind):
+            return spell_column(rows[name], kind)
+        case Template(prefix, name, suffix):
+            return concatenate("<" + prefix, rows[name].combine_chunks(), suffix + ">")
+        case Choice(name, options):
+            chosen = pc.index_in(rows[name].combine_chunks(), pa.array([value for value, _ in options]))
+            return pa.array([str(iri) for _, iri in options]).take(chosen)
+        case Absent():
+            return pa.nulls(len(rows), pa.string())
+    return pa.repeat(str(term_map), len(rows))
 
 
 def choice_of(column: str, *values: str) -> Choice:

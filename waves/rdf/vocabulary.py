@@ -28,8 +28,9 @@ PREFIXES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
+    "owl": "http://www.w3.org/2002/07/owl#",
 }
-WAVES, SOSA, SSN, QUDT, UNIT, PROV, RDF, RDFS, XSD = map(Namespace, PREFIXES.values())
+WAVES, SOSA, SSN, QUDT, UNIT, PROV, RDF, RDFS, XSD, OWL = map(Namespace, PREFIXES.values())
 
 QUDT_UNITS = {
     "flow": UNIT["M3-PER-HR"],

@@ -3,23 +3,24 @@
 from dataclasses import replace
 from datetime import date
 
+from waves.filters import FilterGraph
 from waves.lake import Days, Lake, Readings
 from waves.lake.days import Inputs
 from waves.timeline import ONE_DAY, days_between
 
 
-def inputs_of(lake: Lake, first: date, last: date, rules: str) -> dict[date, Inputs]:
+def inputs_of(lake: Lake, first: date, last: date, graph: FilterGraph) -> dict[date, Inputs]:
     """What these days would be computed from now."""
     revisions, before = Readings(lake).revisions(), Days(lake).committed().get(first - ONE_DAY)
     follows = before.lineage if before else ""
-    inputs = {}
+    inputs, rules = {}, graph.version
     for day in days_between(first, last):
-        inputs[day] = Inputs(follows, revisions.get(day, ""), lake.site.version(day), rules)
+        inputs[day] = Inputs(follows, revisions.get(day, ""), graph.settings_version(day), rules)
         follows = inputs[day].lineage
     return inputs
 
 
-def first_stale_day(lake: Lake, last: date) -> date | None:
+def first_stale_day(lake: Lake, graph: FilterGraph, last: date) -> date | None:
     """The first day up to `last` that no run has seen, or whose readings, network or previous day have changed since.
 
     A changed rule makes no day stale: it applies to the days that are run from then on.
@@ -32,7 +33,7 @@ def first_stale_day(lake: Lake, last: date) -> date | None:
             if follows or day in revisions:
                 return day
         elif day >= horizon and stored != replace(
-            stored, follows=follows, readings=revisions.get(day, ""), settings=lake.site.version(day)
+            stored, follows=follows, readings=revisions.get(day, ""), settings=graph.settings_version(day)
         ):
             return day
         else:

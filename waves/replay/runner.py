@@ -33,7 +33,7 @@ def replay_days(
         raise InputError(f"customers' readings before {horizon} have been purged, so those days cannot be run again.")
     with_readings = sorted(Readings(lake).revisions())
     graph = replace(graph, begins=graph.calendar.midnight(with_readings[0]) if with_readings else FOREVER)
-    if stale := first_stale_day(lake, first - ONE_DAY):
+    if stale := first_stale_day(lake, graph, first - ONE_DAY):
         for earlier, later in pairwise(with_readings):
             if stale <= earlier < first and (later - earlier).days > 366:
                 log.warning(
@@ -44,7 +44,7 @@ def replay_days(
         slice_length = HOUR if first == last or pace else DAY
     batches = _replay(lake, graph, days_between(first, last), engine, "Replaying", pace, slice_length)
     end = max(Days(lake).committed())
-    if stale := first_stale_day(lake, end):
+    if stale := first_stale_day(lake, graph, end):
         _replay(lake, graph, days_between(stale, end), DuckDBEngine(), "Redoing")
     shutil.rmtree(lake.site.var / "replays", ignore_errors=True)
     return batches
@@ -61,7 +61,7 @@ def _replay(
 ) -> int:
     calendar = graph.calendar
     span = calendar.span(days[0], days[-1])
-    pending = inputs_of(lake, days[0], days[-1], graph.version)
+    pending = inputs_of(lake, days[0], days[-1], graph)
     if length:
         watermarks = even_slices(days, length, calendar)
     else:
@@ -93,8 +93,23 @@ def _state_at(lake: Lake, graph: FilterGraph, midnight: Instant) -> State:
     days, tables = Days(lake), {}
     for rule in graph.rules.values():
         if parts := days.results(rule.table, Span(graph.reach(rule.table, midnight), midnight)):
-            tables[rule.table] = pa.concat_tables(conform(part, rule.query.schema) for part in parts)
+            tables[rule.table] = pa.concat_tables(conform(part, rule.plan.schema) for part in parts)
+    return State(midnight, tables | detector_states(lake, graph, midnight))
+
+
+def detector_states(lake: Lake, graph: FilterGraph, midnight: Instant) -> Results:
+    """A detector whose rule was broken for some days takes up where it stopped."""
+    days, tables = Days(lake), {}
     for watch in graph.watches:
-        for stored in days.results(watch.state_table, Span(midnight - 1, midnight)):
-            tables[watch.state_table] = watch.restore(stored)
-    return State(midnight, tables)
+        day = graph.calendar.day_of(midnight) - ONE_DAY
+        while not (stored := _state_after(days, watch.state_table, graph.calendar.span(day))):
+            if watch.detector.name not in days.failures(day):
+                break
+            day -= ONE_DAY
+        if stored:
+            tables[watch.state_table] = watch.restore(stored[0])
+    return tables
+
+
+def _state_after(days: Days, table: str, day: Span) -> list[pa.Table]:
+    return days.results(table, Span(day.end - 1, day.end))

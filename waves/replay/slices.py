@@ -20,7 +20,9 @@ def even_slices(days: list[date], length: int, calendar: Calendar) -> list[Insta
     return [watermark for span in spans for watermark in (*range(span.start + length, span.end, length), span.end)]
 
 
-def large_slices(days: list[date], sizes: Mapping[date, int], graph: FilterGraph, series: int) -> list[Instant]:
+def large_slices(
+    days: list[date], sizes: Mapping[date, int], graph: FilterGraph, series: int, most: int = _ROWS
+) -> list[Instant]:
     """As many days at a time as fit, or parts of a day if it alone is too large."""
     calendar, overlap = graph.calendar, graph.overlap
     # Even a day without readings has panes, and a row an hour for each series.
@@ -29,11 +31,11 @@ def large_slices(days: list[date], sizes: Mapping[date, int], graph: FilterGraph
     rows = taken = 0
     for day in days:
         weight = sizes.get(day, 0) * overlap + fixed
-        if taken and (rows + weight > _ROWS or taken == _DAYS):
+        if taken and (rows + weight > most or taken == _DAYS):
             watermarks.append(calendar.midnight(day))
             rows = taken = 0
-        if weight > _ROWS:
-            watermarks += even_slices([day], max(1, 24 * _ROWS // weight) * HOUR, calendar)
+        if weight > most:
+            watermarks += even_slices([day], max(1, 24 * most // weight) * HOUR, calendar)
         else:
             rows, taken = rows + weight, taken + 1
     return [*watermarks, calendar.span(days[-1]).end] if taken else watermarks

@@ -24,7 +24,7 @@ def summarise(lake: Lake, graph: FilterGraph, days: list[date], results: Results
     def rows_of(name: str, **wanted: tuple[NamedNode, pa.DataType]) -> Mapping[str, pa.ChunkedArray]:
         rule = graph.rules[name]
         earlier = Days(lake).results(rule.table, calendar.span(days[0] - ONE_DAY))
-        table = pa.concat_tables([*(conform(part, rule.query.schema) for part in earlier), results[rule.table]])
+        table = pa.concat_tables([*(conform(part, rule.plan.schema) for part in earlier), results[rule.table]])
         rows = rule.select(table, {"sector": (WAVES.sector, pa.string()), **wanted})
         columns = {name: rows[name] for name in rows.column_names}
         return columns | {"sector": graph.ids.names("sector", rows["sector"]), "known_from": rows[END].cast(pa.int64())}

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pyarrow as pa
 
-from waves.filters.graph import evidence_table
+from waves.filters.watches import evidence_table
 from waves.lake import Days, Lake
 from waves.report.charts import Chart, Points, line_chart
 from waves.report.language import Language
@@ -47,9 +47,11 @@ def alerts_of_day(lake: Lake, journal: Journal, day: date, say: Language) -> Day
     published, statuses = journal.alerts(), journal.statuses()
     ids = {(each.alert.subject, each.alert.detected_at): each.id for each in published if each.verdict != "retracted"}
     start = lake.site.calendar.midnight(day)
-    items = []
+    items, failed = [], Days(lake).failures(day)
     for alert, last_open in Days(lake).alerts(until=day):
-        if last_open == day and (name := ids.get((alert.subject, alert.detected_at))):
+        # An alert whose rule has failed stands as it last did.
+        stands = last_open == day or (alert.ended_at is None and alert.filter in failed)
+        if stands and (name := ids.get((alert.subject, alert.detected_at))):
             items.append(Item(name, alert, statuses.get(name, Status()), alert.detected_at > start))
     items.sort(key=lambda item: (item.alert.ended_at is not None, -(item.alert.flow_m3h or 0), -item.alert.detected_at))
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from waves.files import replacing
 from waves.lake import Days, Lake
 from waves.report.alerts import alerts_of_day
+from waves.report.feedback import feedback_of_day
 from waves.report.gaps import gaps_of_day
 from waves.report.language import Language
 from waves.report.sectors import sectors_of_day
@@ -42,6 +43,8 @@ def write_report(lake: Lake, day: date, files_to_delete: Sequence[str] = ()) -> 
             alerts=alerts_of_day(lake, journal, day, say),
             sectors=sectors_of_day(lake, day),
             gaps=gaps_of_day(lake, day),
+            failures=list(Days(lake).failures(day).items()),
+            feedback=feedback_of_day(journal, day, site.calendar),
             missed_deadline=journal.missed_deadline(day),
             files_to_delete=files_to_delete,
             inputs=Days(lake).committed()[day],

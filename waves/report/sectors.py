@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from waves.detect import BurstDetector
-from waves.filters.graph import evidence_table
+from waves.filters.watches import evidence_table
 from waves.lake import Days, Lake
 from waves.report.charts import sparkline
 from waves.results import SECTOR_DAYS

@@ -1,6 +1,5 @@
 """What operators do with alerts: list them, and say what became of each."""
 
-import os
 from collections import defaultdict
 from typing import Any
 
@@ -59,5 +58,4 @@ def set_status(site: Site, alert_id: str, status: str, note: str | None = None) 
         if alert_id.lower() not in known:
             hint = did_you_mean(alert_id, known.values()) or " waves alerts lists them."
             raise InputError(f'there is no alert "{alert_id}".{hint}')
-        author = os.environ.get("USER") or os.environ.get("LOGNAME") or "unknown"
-        journal.add_status(known[alert_id.lower()], Status(status, note), author)
+        journal.add_status(known[alert_id.lower()], Status(status, note))

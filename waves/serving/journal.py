@@ -1,5 +1,6 @@
 """The journal: what cannot be recomputed from the lake."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -8,6 +9,7 @@ from datetime import date
 
 from waves import clock
 from waves.database import open_sqlite, transaction
+from waves.filters.feedback import Change, Exclusion
 from waves.lake.days import ALERT_COLUMNS
 from waves.results import Alert
 from waves.site import Site
@@ -70,9 +72,27 @@ class Journal:
             latest[alert] = Status(status, note or latest.get(alert, Status()).note)
         return latest
 
-    def add_status(self, alert_id: str, status: Status, author: str) -> None:
+    def add_status(self, alert_id: str, status: Status) -> None:
         query = "INSERT INTO statuses (alert, status, note, author, set_at) VALUES (?, ?, ?, ?, ?)"
-        self._connection.execute(query, (alert_id, status.status, status.note, author, clock.now()))
+        self._connection.execute(query, (alert_id, status.status, status.note, _author(), clock.now()))
+
+    def changes(self) -> list[Change]:
+        undone = dict(self._connection.execute("SELECT change, undone FROM undos ORDER BY id").fetchall())
+        rows = self._connection.execute("SELECT id, action, withdrawn, rule, sensor, reason, since, until FROM changes")
+        changes = (
+            Change(action, Exclusion(*exclusion), bool(undone.get(name)), bool(withdrawn))
+            for name, action, withdrawn, *exclusion in rows
+        )
+        return sorted(changes, key=lambda change: (change.at, change.exclusion.sensor, change.id))
+
+    def save_changes(self, changes: Iterable[Change]) -> None:
+        rows = ((each.id, each.action, *vars(each.exclusion).values(), each.withdrawn) for each in changes)
+        with transaction(self._connection):
+            self._connection.executemany("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def add_undo(self, change_id: str, undone: bool) -> None:
+        query = "INSERT INTO undos (change, undone, author, set_at) VALUES (?, ?, ?, ?)"
+        self._connection.execute(query, (change_id, undone, _author(), clock.now()))
 
     def add_missed_deadline(self, day: date, deadline: Instant) -> None:
         self._connection.execute("INSERT OR IGNORE INTO missed_deadlines VALUES (?, ?)", (str(day), deadline))
@@ -80,6 +100,10 @@ class Journal:
     def missed_deadline(self, day: date) -> Instant | None:
         row = self._connection.execute("SELECT deadline FROM missed_deadlines WHERE day = ?", (str(day),)).fetchone()
         return int(row[0]) if row else None
+
+
+def _author() -> str:
+    return os.environ.get("USER") or os.environ.get("LOGNAME") or "unknown"
 
 
 @contextmanager

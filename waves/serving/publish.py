@@ -14,6 +14,7 @@ from waves.lake import Days, Lake, open_lake
 from waves.rdf.identifiers import Identifiers
 from waves.resources import ONTOLOGY
 from waves.results import SECTOR_DAYS
+from waves.serving.changes import fed_back, journal_changes
 from waves.serving.graphs import alert_graph, day_graph
 from waves.serving.identity import reconcile
 from waves.serving.journal import open_journal
@@ -32,15 +33,16 @@ def publish(lake: Lake) -> None:
     if unlinked := days.first_unlinked():
         raise WavesError(f"a run was interrupted while it redid {unlinked}. Start it again with waves run.")
     if committed := days.committed():
-        found = []
+        found, failing = [], days.failures(max(committed))
         for alert, day in days.alerts():
             seen_until = site.calendar.span(day).end
             # An open alert that later days do not mention was its rule's, and the rule has been removed.
-            orphaned = alert.ended_at is None and day + ONE_DAY in committed
+            orphaned = alert.ended_at is None and day + ONE_DAY in committed and alert.filter not in failing
             found.append((replace(alert, ended_at=seen_until) if orphaned else alert, seen_until))
         with open_journal(site) as journal:
             known = journal.alerts()
             journal.save(set(reconcile(known, found, site.name)) - set(known))
+        journal_changes(lake)
     with open_store(site) as store:
         _load_lake(lake, store)
         _load_alerts(site, store)
@@ -63,7 +65,7 @@ def published_store(site: Site) -> Iterator[TripleStore]:
 
 def _load_lake(lake: Lake, store: TripleStore) -> None:
     """The ontology's graph is dropped first and written last, so its presence says that the others are whole."""
-    site, knowledge = lake.site, lake.knowledge
+    site, knowledge = lake.site, lake.knowledge.plus(fed_back(lake.site))
     ids = knowledge.ids
     store.drop(_ontology_graph(site))
     stale = dict(store.versions())

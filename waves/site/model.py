@@ -57,6 +57,8 @@ class Sector:
 class Site:
     folder: Path
     settings: Settings
+    elsewhere: Path | None = None
+    """Takes the place of `var/`, for a trial that must leave the site as it is."""
 
     @property
     def name(self) -> str:
@@ -68,7 +70,7 @@ class Site:
 
     @property
     def var(self) -> Path:
-        return self.folder / "var"
+        return self.elsewhere or self.folder / "var"
 
     @cached_property
     def calendar(self) -> Calendar:

@@ -7,7 +7,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
+from waves.errors import InputError
 from waves.site.units import STORED_UNITS, Measure, conversion
+from waves.timeline import HOUR, SECOND, parse_duration
 
 
 def _as_list(value: Any) -> Any:
@@ -44,6 +46,18 @@ def _as_reason(value: Any) -> Any:
     return {True: "no reason given", False: None}[flag] if isinstance(flag := _as_flag(value), bool) else flag
 
 
+def _as_duration(value: Any) -> int:
+    try:
+        return parse_duration(str(value), zero=True)
+    except InputError as error:
+        raise ValueError(error.cause.removesuffix(".")) from None
+
+
+def _as_endpoint(value: Any) -> Any:
+    return {"url": value} if isinstance(value, str) else value
+
+
+Duration = Annotated[int, BeforeValidator(_as_duration)]
 Name = Annotated[str, StringConstraints(pattern=r"\S", max_length=200)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 Positive = Annotated[float, Field(gt=0)]
@@ -111,6 +125,21 @@ class Schedule(_Table):
         return self
 
 
+class Endpoint(_Table):
+    url: str
+    timeout: Duration = 10 * SECOND
+    cache: Duration = HOUR
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_web_address(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[^\s/@<>]+(/[^\s<>]*)?", url):
+            raise ValueError(
+                f'"{url}" is not an endpoint\'s address. Write it as "https://host/sparql", with no password'
+            )
+        return url
+
+
 class Settings(_Table):
     name: Name
     timezone: str
@@ -123,6 +152,7 @@ class Settings(_Table):
     sensors: dict[Name, Annotated[tuple[SensorEntry, ...], BeforeValidator(_as_list), Field(min_length=1)]] = {}
     sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(_as_list), Field(min_length=1)]] = {}
     schedule: Schedule = Schedule()
+    endpoints: dict[Name, Annotated[Endpoint, BeforeValidator(_as_endpoint)]] = {}
     spark: dict[str, Any] = {}
 
     @field_validator("country")

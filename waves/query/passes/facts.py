@@ -1,41 +1,114 @@
 """Answers patterns on the knowledge base at compile time, so that a micro-batch joins one small table for them."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import pyarrow as pa
 
-from waves.errors import InputError
-from waves.query.algebra import Bgp, Empty, Facts, Node, Var, rewrite, variables_of
+from waves.query.algebra import (
+    Bgp,
+    Empty,
+    Field,
+    Node,
+    Path,
+    Pattern,
+    Table,
+    Values,
+    Var,
+    join,
+    properties_of,
+    rewrite,
+    variables_of,
+)
+from waves.query.declined import Declined
 from waves.query.passes.context import Context
-from waves.rdf.terms import from_term
+from waves.query.sparql import SparqlWriter
+from waves.rdf.knowledge import Solutions
+from waves.rdf.terms import Kind, column_value
+from waves.site.model import digest
 from waves.timeline import Span
 
+FACTS = "facts_"
+"""Begins the name of a table that is named after its contents, so that a back end may keep it."""
 VALID_FROM, VALID_UNTIL = "@from", "@until"
 
 
 def look_up_facts(root: Node, context: Context) -> Node:
-    def look_up(node: Node) -> Node:
-        return _facts(node, context) if isinstance(node, Bgp) and node.patterns else node
+    def look_up(node: Any) -> Any:
+        if isinstance(node, Values):
+            return _table(node.variables, [(row, Span()) for row in node.rows], node.line, context)
+        if isinstance(node, Bgp) and node.patterns:
+            parts = _connected(node.patterns)
+            return join(
+                *(_table(_variables(each), solutions_of(each, context), each[0].line, context) for each in parts)
+            )
+        return node
 
     return rewrite(root, look_up)
 
 
-def _facts(node: Bgp, context: Context) -> Node:
-    names = {variable: f"?v{position}" for position, variable in enumerate(variables_of(node.patterns))}
-    patterns = [" ".join(names[t] if isinstance(t, Var) else str(t) for t in each.terms) for each in node.patterns]
-    solutions = list(context.knowledge.match(patterns, list(names.values())))
-    if not solutions:
-        return Empty()
+def solutions_of(patterns: tuple[Pattern, ...], context: Context) -> Solutions:
+    """For plain patterns, or for one with a path."""
+    knowledge, writer = context.environment.knowledge, SparqlWriter(Bgp(patterns))
+    # The knowledge base has variables of its own.
+    names = {variable: Var(f"v{position}") for position, variable in enumerate(_variables(patterns))}
+    renamed = rewrite(patterns, lambda part: names.get(part) if isinstance(part, Var) else part)
+    texts, variables = [writer.pattern(each) for each in renamed], [writer.term(each) for each in names.values()]
+    if not isinstance(path := patterns[0].predicate, Path):
+        return knowledge.match(texts, variables, properties_of(patterns))
+    if path.operator == "!":
+        raise Declined("a negated property set can give one solution several times.", patterns[0].line)
+    return knowledge.follow(texts[0], variables, properties_of(patterns))
 
-    periods = [period for _, period in solutions]
-    arrays = {VALID_FROM: [period.start for period in periods], VALID_UNTIL: [period.end for period in periods]}
-    columns = []
-    for position, variable in enumerate(names):
-        values, kinds = zip(*(from_term(terms[position]) for terms, _ in solutions), strict=True)
-        if len(set(kinds)) > 1:
-            found = " and ".join(sorted({kind.value for kind in kinds}))
-            cause = f"?{variable.name} can be {found}. Name the property, so that it has one type."
-            raise InputError(cause, line=node.patterns[0].line)
-        arrays[variable.name] = pa.array(values, kinds[0].arrow)
-        columns.append((variable, kinds[0]))
-    table = f"facts_{len(context.tables)}"
-    context.tables[table] = pa.table(arrays)
-    return Facts(table, tuple(columns), dated=any(period != Span() for period in periods))
+
+def _variables(patterns: tuple[Pattern, ...]) -> list[Var]:
+    return variables_of(tuple(pattern.terms for pattern in patterns))
+
+
+def _connected(patterns: tuple[Pattern, ...]) -> list[tuple[Pattern, ...]]:
+    """Patterns that share no variable would multiply into a large table. A path is followed on its own."""
+    parts: list[tuple[Pattern, ...]] = []
+    for pattern in (each for each in patterns if not isinstance(each.predicate, Path)):
+        linked = [part for part in parts if set(_variables(part)) & set(_variables((pattern,)))]
+        parts = [*(part for part in parts if part not in linked), (*sum(linked, ()), pattern)]
+    return parts + [(each,) for each in patterns if isinstance(each.predicate, Path)]
+
+
+def _table(variables: Sequence[Var], solutions: Solutions, line: int, context: Context) -> Node:
+    rows = sorted(solutions, key=lambda row: (*map(str, row[0]), row[1].start))
+    if not rows:
+        return Empty()
+    is_dated = any(period != Span() for _, period in rows)
+    arrays, fields = {VALID_FROM: pa.array([period.start for _, period in rows], pa.int64())}, []
+    if is_dated:
+        arrays[VALID_UNTIL] = pa.array([period.end for _, period in rows], pa.int64())
+    for position, variable in enumerate(variables):
+        if described := _column(variable, f"c{position}", [terms[position] for terms, _ in rows], line, context):
+            fields.append(described[0])
+            arrays[described[0].column] = described[1]
+    # A table needs one column, even if the pattern has no variable.
+    table = pa.table(arrays).drop_columns([VALID_FROM] if fields and not is_dated else [])
+    name = FACTS + digest(table.schema, table.to_pydict())[:12]
+    context.tables[name] = table
+    return Table(name, tuple(fields), "for a period" if is_dated else "always")
+
+
+def _column(variable: Var, name: str, terms: list[Any], line: int, context: Context) -> tuple[Field, pa.Array] | None:
+    try:
+        held = [None if term is None else column_value(term) for term in terms]
+    except ValueError as error:
+        raise Declined(f"?{variable.name} can be {error}, which no column holds exactly.", line) from None
+    kinds = {each[1] for each in held if each}
+    if len(kinds) > 1:
+        found = " or ".join(sorted(kind.value for kind in kinds))
+        raise Declined(f"?{variable.name} can be {found}, but a column has one type.", line)
+    if not kinds:
+        return None
+    kind, values = kinds.pop(), [each and each[0] for each in held]
+    # Readings name their sensor without the site's prefix, and a join on that is much faster than one on whole IRIs.
+    prefix = context.environment.knowledge.ids.prefix("sensor")
+    if kind is Kind.IRI and all(value is None or value.startswith(prefix) for value in values):
+        values = [value and value.removeprefix(prefix) for value in values]
+    else:
+        prefix = ""
+    return Field(variable, name, kind, None in values, prefix), pa.array(values, kind.arrow)

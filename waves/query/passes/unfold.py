@@ -1,66 +1,74 @@
-"""Replaces patterns in a window by scans of the stream's table, through its mapping."""
+"""Replaces patterns in a window by scans of the stream's table, through its mapping and all that it entails."""
 
-from functools import reduce
+from dataclasses import dataclass
+from typing import Any
 
-from pyoxigraph import Literal
-
-from waves.errors import InputError
-from waves.query.algebra import Bgp, Empty, Join, Node, Pattern, Scan, Var, rewrite
+from waves.query.algebra import Bgp, Empty, Node, Path, Pattern, Project, Scan, Union, Var, join, rewrite, variables_of
+from waves.query.declined import Declined
+from waves.query.entailed import Entry
 from waves.query.passes.context import Context
-from waves.rdf.mapping import Absent, Column, RowMapping, Template, TermMap, TripleMap
-from waves.rdf.terms import Kind, Term
+from waves.rdf.mapping import Template, TermMap
+from waves.rdf.terms import Term
 
-Match = tuple[Var | Term, TermMap]
+Match = tuple[Var | Term | None, TermMap]
+
+
+@dataclass(frozen=True)
+class _Row:
+    matches: tuple[Match, ...]
+    times: tuple[Var, ...]
+
+    @property
+    def keys(self) -> set[Match]:
+        """The nodes that only one row can give."""
+        return {(term, each) for term, each in self.matches if term and isinstance(each, Template) and each.unique}
+
+    def scan(self, window: str) -> Scan:
+        return Scan(window, self.matches, self.times, distinct=not self.keys)
 
 
 def unfold_windows(root: Node, context: Context) -> Node:
-    def unfold(node: Node) -> Node:
-        if not isinstance(node, Bgp) or node.window is None:
-            return node
-        stream = context.streams[node.window]
-        if stream.empty:
-            return Empty()
-        matches = [_matches(pattern, stream.mapping) for pattern in node.patterns]
-        if not all(matches):
-            return Empty()
-        scans: list[Node] = [Scan(node.window, tuple(row), distinct=not _row_keys(row)) for row in _by_row(matches)]
-        return reduce(Join, scans)
+    def unfold(node: Any) -> Any:
+        return _unfold(node, node.window, context) if isinstance(node, Bgp) and node.window else node
 
     return rewrite(root, unfold)
 
 
-def _matches(pattern: Pattern, mapping: RowMapping) -> list[Match]:
-    """Pair a pattern's terms with those of the one triple of the mapping that can match it."""
-    paired = (
-        list(zip(pattern.terms, triple, strict=True)) for triple in dict.fromkeys(mapping.triples) if _exists(triple)
-    )
-    candidates: list[list[Match]] = [pairs for pairs in paired if all(_can_match(*pair) for pair in pairs)]
-    if len(candidates) > 1:
-        cause = "this pattern matches several triples of each event. Name its property, and the class after `a`."
-        raise InputError(cause, line=pattern.line)
-    return candidates[0] if candidates else []
+def _unfold(node: Bgp, window: str, context: Context) -> Node:
+    mapping = context.mapping(window)
+    assert mapping
+    if context.stream(window).empty:
+        return Empty()
+    if mapping.open:
+        raise Declined(f"reasoning on this stream needs its triples: {mapping.open}.", node.patterns[0].line)
+    rows, unions = [], []
+    for pattern in node.patterns:
+        if isinstance(pattern.predicate, Path):
+            raise Declined("a property path runs through a window.", pattern.line)
+        ways = [_row(pattern, entry) for entry in mapping.matching(pattern)]
+        if not ways:
+            return Empty()
+        if len(ways) == 1:
+            rows.append(ways[0])
+        elif pattern.time:
+            raise Declined("timestamp() asks about a pattern that matches several triples of an event.", pattern.line)
+        else:
+            either = Union(tuple(way.scan(window) for way in ways))
+            unions.append(Project(either, tuple(variables_of(pattern)), distinct=True))
+    return join(*(row.scan(window) for row in _merged(rows)), *unions)
 
 
-def _exists(triple: TripleMap) -> bool:
-    """CONSTRUCT leaves out a triple with an unbound variable, or with a literal for a subject (§16.2)."""
-    subject = triple[0]
-    literal = isinstance(subject, Literal) or (isinstance(subject, Column) and subject.kind is not Kind.IRI)
-    return not literal and Absent() not in triple
+def _row(pattern: Pattern, entry: Entry) -> _Row:
+    terms: tuple[Any, ...] = pattern.terms
+    matches = (*zip(terms, entry.triple, strict=True), *((None, guard) for guard in entry.guards))
+    return _Row(matches, (pattern.time,) if pattern.time else ())
 
 
-def _can_match(term: Var | Term, term_map: TermMap) -> bool:
-    return isinstance(term, Var) or not isinstance(term_map, Term) or term == term_map
-
-
-def _row_keys(matches: list[Match]) -> set[Match]:
-    return {(term, term_map) for term, term_map in matches if isinstance(term_map, Template) and term_map.unique}
-
-
-def _by_row(patterns: list[list[Match]]) -> list[list[Match]]:
+def _merged(patterns: list[_Row]) -> list[_Row]:
     """Merge the patterns that share a node which only one row can give. That saves joining the table to itself."""
-    rows: list[list[Match]] = []
-    for matches in patterns:
-        same = [row for row in rows if _row_keys(row) & _row_keys(matches)]
-        rows = [row for row in rows if row not in same]
-        rows.append(list(dict.fromkeys(match for row in [*same, matches] for match in row)))
+    rows: list[_Row] = []
+    for pattern in patterns:
+        same = [*(row for row in rows if row.keys & pattern.keys), pattern]
+        matches = tuple(dict.fromkeys(match for row in same for match in row.matches))
+        rows = [*(row for row in rows if row not in same), _Row(matches, sum((row.times for row in same), ()))]
     return rows

@@ -1,35 +1,57 @@
-"""Refuses a term of our namespaces that the ontology lacks. A misspelt one would match nothing, and say nothing."""
+"""Refuses a name that could only be a mistake. A misspelt one would match nothing, and say nothing."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from pyoxigraph import NamedNode, parse
 
 from waves.errors import InputError
-from waves.query.algebra import Bgp, Node, Pattern, leaves
+from waves.query.algebra import Call, Graph, Node, Pattern, Query, Service, Var, in_scope, rewrite, walk
 from waves.query.passes.context import Context
+from waves.query.syntax.functions import ARITIES, unknown_function
 from waves.rdf.vocabulary import WAVES
 from waves.resources import ONTOLOGY
 from waves.site.model import did_you_mean
 
 
-def check_vocabulary(root: Node, context: Context) -> Node:
-    for leaf in leaves(root):
-        if not isinstance(leaf, Bgp):
+def check_names(root: Node, context: Context) -> Node:
+    local = rewrite(root, lambda part: None if isinstance(part, Service) else part, spare=Service)
+    for call in walk(local, Call):
+        if ":" in call.function and call.function not in ARITIES:
+            raise InputError(unknown_function(call.function), line=call.line)
+    require_defined(walk(local, Pattern))
+    for graph in walk(local, Graph):
+        if not isinstance(graph.name, NamedNode) or graph.name.value not in context.windows:
             continue
-        triples = context.streams[leaf.window].mapping.triples if leaf.window else ()
-        offered = {term.value for triple in triples for term in triple if isinstance(term, NamedNode)}
-        for pattern in leaf.patterns:
-            require_defined(pattern)
-            if leaf.window and isinstance(pattern.predicate, NamedNode):
+        if (mapping := context.mapping(graph.name.value)) is None or mapping.open:
+            continue
+        stated = context.stream(graph.name.value).mapping
+        offered = {*walk(stated and stated.triples, NamedNode), *(entry.triple[1] for entry in mapping.entries)}
+        inside = rewrite(graph.child, lambda part: None if isinstance(part, Graph) else part, spare=Graph)
+        for pattern in walk(inside, Pattern):
+            if isinstance(pattern.predicate, NamedNode):
                 remedy = "is not a property of this stream's events. Facts on sensors and sectors go outside WINDOW."
-                _require(pattern.predicate, offered, remedy, pattern.line)
+                known = {each.value for each in offered if isinstance(each, NamedNode)}
+                _require(pattern.predicate, known, remedy, pattern.line)
     return root
 
 
-def require_defined(pattern: Pattern) -> None:
-    for term in pattern.terms:
-        if isinstance(term, NamedNode) and term.value.startswith(WAVES.iri):
-            _require(term, _defined(), "is not in the ontology.", pattern.line)
+def check_template(query: Query) -> None:
+    """A variable that WHERE never binds is valid SPARQL, and gives a rule that never speaks."""
+    require_defined(query.template)
+    bound = in_scope(getattr(query.root, "child", query.root))
+    for pattern in query.template:
+        for variable in walk(pattern, Var):
+            if not variable.hidden and variable not in bound:
+                hint = did_you_mean(variable.name, [each.name for each in bound])
+                raise InputError(f"?{variable.name} gets no value in WHERE.{hint}", line=pattern.line)
+
+
+def require_defined(patterns: Iterable[Pattern]) -> None:
+    for pattern in patterns:
+        for term in walk(pattern, NamedNode):
+            if term.value.startswith(WAVES.iri):
+                _require(term, _defined(), "is not in the ontology.", pattern.line)
 
 
 def _require(term: NamedNode, known: set[str], cause: str, line: int) -> None:

@@ -4,6 +4,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from waves.rdf.terms import TIMES, Kind
+
+_TYPES = {
+    **dict.fromkeys((Kind.DECIMAL, Kind.DOUBLE, Kind.TOTAL), "DOUBLE"),
+    **dict.fromkeys((Kind.INTEGER, *TIMES), "BIGINT"),
+    Kind.BOOLEAN: "BOOLEAN",
+    Kind.DATE: "DATE",
+}
 _PLAIN_TEXT = re.compile(r"[A-Za-z0-9 _.:/#%~-]*")
 
 
@@ -16,12 +24,17 @@ def column_name(name: str) -> str:
 class Dialect:
     quote: str
     forms: Mapping[str, str]
+    sorts: bool
+    """Whether it puts results in order. Spark would run the whole plan twice, once to sample it."""
 
     def __call__(self, form: str, *arguments: object) -> str:
         return self.forms[form].format(*arguments)
 
     def column(self, name: str) -> str:
         return self.quote + column_name(name) + self.quote
+
+    def type_of(self, kind: Kind) -> str:
+        return _TYPES.get(kind) or self("text type")
 
     def text(self, value: str) -> str:
         """Any text that might need escaping goes in as hexadecimal, so a user's literal never becomes SQL."""
@@ -45,7 +58,12 @@ DUCKDB = Dialect(
         "CONTAINS": "contains({0}, {1})",
         "STRSTARTS": "starts_with({0}, {1})",
         "STRENDS": "ends_with({0}, {1})",
+        "quotient": "({0} // {1})",
+        "series": "unnest(generate_series({0}, {1}, {2}))",
+        "tuple": "row({0})",
+        "join sorted": "string_agg({0}{1}, {2} ORDER BY {1})",
     },
+    sorts=True,
 )
 
 SPARK = Dialect(
@@ -67,5 +85,10 @@ SPARK = Dialect(
         "CONTAINS": "contains({0}, {1})",
         "STRSTARTS": "startswith({0}, {1})",
         "STRENDS": "endswith({0}, {1})",
+        "quotient": "({0} div {1})",
+        "series": "explode(sequence({0}, {1}, {2}))",
+        "tuple": "struct({0})",
+        "join sorted": "array_join(array_sort(array_agg({0}{1})), {2})",
     },
+    sorts=False,
 )

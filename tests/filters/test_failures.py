@@ -1,0 +1,51 @@
+"""One failing rule does not stop the others, and the report names it."""
+
+import pytest
+
+from tests.query.test_against_oxigraph import PROLOGUE
+from tests.sites import alerts, deliver, make_site, results, run, text_of, town_flows
+
+HIGH = "alert high when avg(flow) over 1 h > 35 m3/h\n"
+WRONG_TYPE = f"""{PROLOGUE}
+    CONSTRUCT {{ [] a waves:Check ; waves:sensor ?sensor ; waves:value ?hash }}
+    FROM NAMED WINDOW <w> ON <stream/S-flow> [RANGE PT12H]
+    WHERE {{ WINDOW <w> {{ [] sosa:madeBySensor ?sensor }} BIND (MD5(STR(?sensor)) AS ?hash) }}"""
+
+
+@pytest.fixture
+def town(tmp_path):
+    deliver(make_site(tmp_path), town_flows(last="2024-01-05"))
+    (tmp_path / "rules").mkdir()
+    return tmp_path
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "spark"])
+def test_the_others_run(request, town, engine):
+    if engine == "spark":
+        request.getfixturevalue("spark")
+    (town / "rules/hashes.rspql").write_text(WRONG_TYPE)
+    (town / "rules.waves").write_text(
+        f"query typo = avg(<b>) over 1 h\n{HIGH}query a = max(typo) over 1 h\nquery b = max(hashes) over 1 d"
+    )
+    report = run(town, "2024-01-02", engine=engine, slice="1d").report
+    text = text_of(report)
+    assert "4 rules did not run, so what they watch was not checked: typo, a, hashes, b." in text
+    assert 'typo: rules.waves, line 1, column 18: expected a source, not "<".' in text
+    assert "hashes: rules/hashes.rspql: waves:value must be a number, not a string." in text
+    assert "b: it reads hashes, which has failed." in text
+    assert [(each["kind"], each["sensor"]) for each in alerts(town)] == [("rule", "F1")]
+
+
+def test_the_built_in_rule_runs_where_its_replacement_is_broken(town):
+    (town / "rules/net-inflow.rspql").write_text(WRONG_TYPE.replace("a waves:Check ;", ""))
+    assert "CONSTRUCT waves:inflow" in text_of(run(town, "2024-01-01").report)
+    assert results(town, "rule_net_inflow")["inflow_m3h"].notna().sum() == 48
+
+
+def test_an_alert_outlasts_the_days_on_which_its_rule_was_broken(town):
+    for day, text in enumerate([HIGH, HIGH.replace("m3/h", "bar"), HIGH.replace(">", ""), HIGH], start=1):
+        (town / "rules.waves").write_text(text)
+        report = text_of(run(town, f"2024-01-0{day}").report)
+        assert "Rule high at F1" in report
+        assert ("did not run" in report) == (text != HIGH)
+        assert [(each["detected_at"].day, each["ended_at"]) for each in alerts(town)] == [(1, None)]

@@ -1,0 +1,192 @@
+"""Parses the filter language, one statement at a time, so that a mistake in one leaves the others standing."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from waves.errors import InputError
+from waves.filters.language.statements import (
+    Alert,
+    Detector,
+    Disable,
+    Feedback,
+    Figure,
+    Limit,
+    Measure,
+    Output,
+    QueryFile,
+    Sampler,
+    Source,
+    Statement,
+    Word,
+)
+from waves.filters.language.words import Words, split_statements
+from waves.query.streams import READINGS, Periodic, Uniform
+from waves.query.syntax.limits import MAX_RATIO
+from waves.query.windows import MAX_RANGE
+from waves.rdf.vocabulary import QUDT_UNITS
+from waves.timeline import DAY, MINUTE
+
+MAX_CHARACTERS = 200_000
+MAX_STATEMENTS = 500
+FUNCTIONS = ("avg", "min", "max", "sum", "count", "range")
+_COMPARISONS = {"<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">=", "=": "=", "==": "=", "!=": "!="}
+_AFTER_A_LIMIT = ("and", "or", "per", "between", "every", "over")
+
+
+def parse_statements(text: str, file: Path) -> Iterator[Statement | tuple[str, InputError]]:
+    """Each statement, or else its name, as far as it has one, and what is wrong with it."""
+    statements = list(split_statements(text[: MAX_CHARACTERS + 1], file, set(_PARSERS)))
+    if len(text) > MAX_CHARACTERS or len(statements) > MAX_STATEMENTS:
+        limits = f"{MAX_STATEMENTS} statements or {MAX_CHARACTERS:,} characters"
+        yield file.name, InputError(f"it has more than {limits}. One rule can watch many sensors.", file)
+        return
+    for found in statements:
+        words, label = Words(found), f"{file.name}:{found[0].line}"
+        try:
+            keyword = words.expect(*_PARSERS).key
+            name = words.name("a name")
+            if keyword == "alert" and name.key in (READINGS, *QUDT_UNITS):
+                name = replace(name, text=f"{name.key}-alert")
+            label = name.key
+            statement = _PARSERS[keyword](name, words)
+            words.end()
+            yield statement
+        except InputError as error:
+            yield label, error
+
+
+def _source(name: Word, words: Words) -> Source:
+    words.expect("=")
+    source = Source(name, words.text, words.name("a measure such as flow"))
+    if words.accept("in"):
+        words.expect("sector", "sectors")
+        return replace(source, sectors=words.tags("a sector"))
+    if not words.accept("of"):
+        return source
+    return (
+        replace(source, customers=True)
+        if words.accept("customers")
+        else replace(source, sensors=words.tags("a sensor"))
+    )
+
+
+def _sampler(name: Word, words: Words) -> Sampler:
+    words.expect("=")
+    if words.accept("first"):
+        words.expect("of")
+        source = words.name("a source")
+        words.expect("every")
+        return Sampler(name, words.text, source, Periodic(_length(words)))
+    share = words.number("a share such as 10%")
+    if not 0 < float(share.text) <= 100:
+        raise share.error("a share is above 0% and at most 100%.")
+    words.expect("%")
+    words.expect("of")
+    source = words.name("a source")
+    seed = int(words.take("a whole number", r"[0-9]{1,18}").text) if words.accept("seed") else 0
+    return Sampler(name, words.text, source, Uniform(float(share.text) / 100, seed))
+
+
+def _query(name: Word, words: Words) -> QueryFile | Measure:
+    if words.expect("=", "from").key == "from":
+        return QueryFile(name, words.text, words.string("a file's name"))
+    return Measure(name, words.text, (_figure(words, limited=False),), *_scope(words))
+
+
+def _alert(name: Word, words: Words) -> Alert:
+    kind = words.name("a kind of alert") if words.accept("as") else None
+    words.expect("when")
+    figures = [_figure(words, limited=True)]
+    while words.accept("and"):
+        figures.append(_figure(words, limited=True))
+    if (word := words.peek()) and word.key == "or":
+        raise word.error('an alert cannot have "or". Write one alert for each condition.')
+    return Alert(name, words.text, tuple(figures), *_scope(words), kind)
+
+
+def _figure(words: Words, limited: bool) -> Figure:
+    function = words.expect(*FUNCTIONS)
+    words.expect("(")
+    source = words.name("a source")
+    words.expect(")")
+    words.expect("over")
+    length = _length(words)
+    step = _length(words) if (every := words.accept("every")) else length
+    if every and length > MAX_RATIO * step:
+        raise every.error(f"the window is more than {MAX_RATIO:,} times its step. Lengthen the step.")
+    return Figure(function, source, length, step, _limit(words) if limited else None)
+
+
+def _limit(words: Words) -> Limit:
+    comparison = words.take("a comparison such as < or >=", "|".join(_COMPARISONS))
+    if setting := words.accept("min-bar"):
+        words.expect("else")
+    number = words.number("a number")
+    unit = words.take("a unit") if (word := words.peek()) and word.key not in _AFTER_A_LIMIT else None
+    return Limit(_COMPARISONS[comparison.text], number, unit, setting)
+
+
+def _scope(words: Words) -> tuple[Word | None, tuple[int, int] | None]:
+    per = hours = None
+    while word := words.accept(*(() if per else ("per",)), *(() if hours else ("between",))):
+        if word.key == "per":
+            per = words.expect("sensor", "sector")
+        else:
+            since = _minute_of_day(words)
+            words.expect("and")
+            hours = since, _minute_of_day(words)
+    return per, hours
+
+
+def _minute_of_day(words: Words) -> int:
+    hour, minute = words.take("an hour such as 02:00", r"([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00").text.split(":")
+    return 60 * int(hour) + int(minute)
+
+
+def _length(words: Words) -> int:
+    length, word = words.duration()
+    if not MINUTE <= length <= MAX_RANGE:
+        raise word.error("a duration here is from 1 min to 31 d.")
+    return length
+
+
+def _detector(name: Word, words: Words) -> Detector:
+    words.expect("=")
+    method = words.expect("burst")
+    words.expect("on")
+    return Detector(name, words.text, words.name("a query"), method)
+
+
+def _output(name: Word, words: Words) -> Output:
+    words.expect("=")
+    source = words.name("a query or an alert")
+    words.expect("to")
+    file = words.string("a file's name")
+    if not re.fullmatch(r"\w[\w .-]{0,100}\.(csv|jsonl|nq)", file.text):
+        raise file.error('name a file without a folder, ending in .csv, .jsonl or .nq, such as "hourly.csv".')
+    return Output(name, words.text, source, file)
+
+
+def _feedback(name: Word, words: Words) -> Feedback:
+    words.expect("=")
+    words.expect("exclude")
+    words.accept("sensor", "sensors")
+    words.expect("when")
+    alert = words.name("an alert")
+    reason = words.string("a reason").text if words.accept("because") else alert.key
+    wait = _length(words) if words.accept("readmit") and words.expect("after") else DAY
+    return Feedback(name, words.text, alert, reason, wait)
+
+
+_PARSERS: dict[str, Callable[[Word, Words], Statement]] = {
+    "source": _source,
+    "sampler": _sampler,
+    "query": _query,
+    "alert": _alert,
+    "detector": _detector,
+    "output": _output,
+    "feedback": _feedback,
+    "disable": lambda name, words: Disable(name, words.text),
+}

@@ -1,0 +1,1 @@
+"""Streams of arbitrary graphs, from TriG and N-Quads files."""

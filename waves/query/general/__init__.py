@@ -1,0 +1,1 @@
+"""The general path: full SPARQL in Oxigraph, one window at a time."""

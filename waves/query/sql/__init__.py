@@ -1,0 +1,1 @@
+"""Writes a plan as SQL, with a function table for each back end."""

@@ -1,0 +1,42 @@
+"""Writes which rows of a table are a stream's events."""
+
+from collections import defaultdict
+
+from waves.query.sql.dialects import Dialect
+from waves.query.streams import READINGS, Narrowing, OfSensors, Periodic, Stream, Uniform
+from waves.results import END
+from waves.timeline import Span
+
+
+def stream_rows(stream: Stream, alias: str, dialect: Dialect) -> tuple[str, list[str], str]:
+    """The FROM clause, its conditions, and each event's time."""
+    source = f"{stream.table} {alias}"
+    conditions = [f"{alias}.measures = {dialect.text(stream.measures)}"] if stream.measures else []
+    for narrowing in stream.narrowings:
+        if isinstance(narrowing, Periodic):
+            period = f"{alias}.sensor, {alias}.time - {alias}.time % {narrowing.length}"
+            ranked = f"SELECT *, min({alias}.time) OVER (PARTITION BY {period}) AS earliest{len(source)}"
+            conditions, source = (
+                [f"{alias}.time = {alias}.earliest{len(source)}"],
+                f"({ranked} FROM {source} WHERE {' AND '.join(conditions) or 'TRUE'}) {alias}",
+            )
+        else:
+            conditions.append(_condition(narrowing, alias, dialect))
+    is_result = stream.table != READINGS and stream.mapping is not None
+    return source, conditions, f"({alias}.{dialect.column(END)} - 1)" if is_result else f"{alias}.time"
+
+
+def _condition(narrowing: Narrowing, alias: str, dialect: Dialect) -> str:
+    if isinstance(narrowing, Uniform):
+        drawn = f"md5({alias}.sensor || ' {narrowing.seed} ' || CAST({alias}.time AS {dialect('text type')}))"
+        return f"{drawn} < '{int(narrowing.share * 16**12):012x}'" if narrowing.share < 1 else "TRUE"
+    assert isinstance(narrowing, OfSensors)
+    by_period = defaultdict(list)
+    for sensor, period in narrowing.sensors:
+        by_period[period].append(dialect.text(sensor))
+    cases = (
+        f"{alias}.sensor IN ({', '.join(sensors)})"
+        + ("" if period == Span() else f" AND {alias}.time >= {period.start} AND {alias}.time < {period.end}")
+        for period, sensors in by_period.items()
+    )
+    return f"({' OR '.join(cases) or 'FALSE'})"

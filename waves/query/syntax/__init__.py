@@ -1,0 +1,1 @@
+"""From text in RSP-QL, C-SPARQL or CQELS to one algebra."""

@@ -1,0 +1,123 @@
+"""What a site says of its network, as facts: `site.toml`, and the RDF files under `knowledge/`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
+from waves.errors import InputError
+from waves.rdf.documents import line_of, read_quads
+from waves.rdf.identifiers import Identifiers, sensor_slug
+from waves.rdf.terms import Term
+from waves.rdf.vocabulary import OWL, PREFIXES, QUDT, QUDT_UNITS, RDF, RDFS, SOSA, SSN, WAVES
+from waves.site import Sector, Sensor, Site
+from waves.site.model import digest
+from waves.timeline import Span
+
+Fact = tuple[Triple, Span]
+
+_RDF_FILES = (".ttl", ".nt", ".rdf", ".owl", ".jsonld", ".trig", ".nq")
+
+
+def site_facts(site: Site, numbers: Mapping[str, int]) -> Iterator[Fact]:
+    ids = Identifiers(site.name)
+    node = NamedNode(ids.base)
+    yield Triple(node, RDF.type, WAVES.Site), Span()
+    yield Triple(node, RDFS.label, Literal(site.name)), Span()
+    prefix = ids.prefix("sensor")
+    nodes = {sensor.id: NamedNode(prefix + sensor_slug(sensor, numbers[sensor.id])) for sensor in site.sensors}
+    for sensor in site.sensors:
+        yield from ((triple, sensor.period) for triple in _sensor(sensor, nodes[sensor.id], numbers[sensor.id], ids))
+    for sector in site.sectors:
+        yield from ((triple, sector.period) for triple in _sector(sector, nodes, ids))
+
+
+def _sensor(sensor: Sensor, node: NamedNode, number: int, ids: Identifiers) -> Iterator[Triple]:
+    entry = sensor.entry
+    observed = "volume" if entry.measures == "index" else entry.measures
+    statements: list[tuple[NamedNode, Term | str | float | None]] = [
+        (RDF.type, SOSA.Sensor),
+        (RDF.type, WAVES.CustomerMeter if entry.customer else WAVES[f"{observed.title()}Sensor"]),
+        (RDF.type, WAVES.AccumulatingSensor if observed in ("volume", "level") else None),
+        (WAVES.number, number),
+        (SOSA.observes, WAVES[observed.title()]),
+        (QUDT.unit, QUDT_UNITS[observed]),
+        (WAVES.locatedIn, ids.node("sector", entry.sector) if entry.sector else None),
+        (WAVES.minimumPressure, entry.min_bar),
+        (WAVES.excludedBecause, entry.excluded),
+    ]
+    if not entry.customer:
+        statements += [(RDFS.label, sensor.id), (WAVES.node, entry.node), (WAVES.exportUnit, entry.unit)]
+        if entry.device:
+            device = ids.node("device", entry.device)
+            statements.append((WAVES.servedBy, device))
+            yield Triple(device, RDF.type, SSN.System)
+            yield Triple(device, RDFS.label, Literal(entry.device))
+    for predicate, value in statements:
+        if value is not None:
+            yield Triple(node, predicate, value if isinstance(value, Term) else Literal(value))
+
+
+def _sector(sector: Sector, sensors: Mapping[str, NamedNode], ids: Identifiers) -> Iterator[Triple]:
+    node = ids.node("sector", sector.id)
+    yield Triple(node, RDF.type, WAVES.Sector)
+    yield Triple(node, RDFS.label, Literal(sector.id))
+    yield Triple(node, WAVES.layout, Literal(digest(sorted(sector.weights.items()))[:12]))
+    for name, weight in sector.weights.items():
+        crossing = NamedNode(f"{node.value}/{sensors[name].value.removeprefix(ids.base)}")
+        yield Triple(node, WAVES.boundary, crossing)
+        yield Triple(crossing, WAVES.sensor, sensors[name])
+        yield Triple(crossing, WAVES.weight, Literal(weight))
+    for name in sector.entry.inlets:
+        yield Triple(sensors[name], WAVES.feeds, node)
+    for name in sector.entry.outlets:
+        yield Triple(node, WAVES.feeds, sensors[name])
+
+
+def exclusion(ids: Identifiers, sensor: str, reason: str, period: Span) -> Fact:
+    """`sensor` is what its IRI ends in."""
+    return Triple(NamedNode(ids.prefix("sensor") + sensor), WAVES.excludedBecause, Literal(reason)), period
+
+
+def site_documents(site: Site) -> tuple[list[Triple], dict[NamedNode, NamedNode]]:
+    """The triples of the files under `knowledge/`, and the name that stands for each alias in them.
+
+    Things that are owl:sameAs each other keep one name, the site's if it has one. With two, a meter would count twice.
+    """
+    ids = Identifiers(site.name)
+    triples: list[tuple[Any, Any, Any]] = []
+    names: dict[NamedNode, NamedNode] = {}
+    for file in sorted(each for each in (site.folder / "knowledge").glob("[!.]*") if each.suffix.lower() in _RDF_FILES):
+        blanks: dict[BlankNode, NamedNode] = {}
+        for quad in read_quads(file, ids.base):
+            # A blank node gets a name that is the same on every run.
+            subject, predicate, value = (
+                blanks.setdefault(term, ids.node("blank", file.name, str(len(blanks))))
+                if isinstance(term, BlankNode)
+                else term
+                for term in (quad.subject, quad.predicate, quad.object)
+            )
+            triples.append((subject, predicate, value))
+            if predicate == OWL.sameAs and isinstance(subject, NamedNode) and isinstance(value, NamedNode):
+                _merge(names, subject, value, ids, file)
+    renamed = [[names.get(term, term) for term in triple] for triple in triples if triple[1] != OWL.sameAs]
+    renamed += [[one, OWL.sameAs, other] for pair in names.items() for one, other in (pair, pair[::-1])]
+    return [Triple(*triple) for triple in renamed], names
+
+
+def _merge(names: dict[NamedNode, NamedNode], one: NamedNode, other: NamedNode, ids: Identifiers, file: Path) -> None:
+    def is_ours(node: NamedNode) -> bool:
+        return node.value.startswith((ids.prefix("sensor"), ids.prefix("sector"), *PREFIXES.values()))
+
+    kept, alias = sorted(
+        (names.get(node, node) for node in (one, other)), key=lambda node: (not is_ours(node), node.value)
+    )
+    if kept == alias:
+        return
+    if is_ours(alias):
+        cause = (
+            f"owl:sameAs makes one thing of {kept} and {alias}. Give a sensor its other tags with aliases in site.toml."
+        )
+        raise InputError(cause, file, line_of(file, "sameAs"))
+    names |= {each: kept for each, name in names.items() if name == alias} | {alias: kept}

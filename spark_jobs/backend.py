@@ -14,8 +14,9 @@ from pyspark.errors import AnalysisException, ArithmeticException, PySparkExcept
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from waves.files import unique_name
 from waves.query import SPARK, Dialect, Tables
-from waves.query.backend import QueryFailed
+from waves.query.backend import QueryFailed, stopping
 from waves.query.general.job import EVENTS, Feed, Job
 from waves.query.passes.facts import FACTS
 
@@ -54,6 +55,16 @@ class SparkBackend:
         chunks = reduce(DataFrame.union, parts).repartition(tasks, "chunk").groupBy("chunk")
         with _blaming_the_query():
             return chunks.applyInArrow(evaluate, from_arrow_schema(job.schema)).toArrow()
+
+    @contextmanager
+    def within(self, length: int) -> Iterator[None]:
+        context, tag = self.spark.sparkContext, f"waves-{unique_name()}"
+        context.addJobTag(tag)
+        try:
+            with stopping(length, partial(context.cancelJobsWithTag, tag)):
+                yield
+        finally:
+            context.removeJobTag(tag)
 
     def _register(self, tables: Tables) -> None:
         for name, table in tables.items():

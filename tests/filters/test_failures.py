@@ -1,9 +1,12 @@
 """One failing rule does not stop the others, and the report names it."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from tests.query.test_against_oxigraph import PROLOGUE
-from tests.sites import alerts, deliver, make_site, results, run, text_of, town_flows
+from tests.sites import COMMAND, alerts, deliver, make_site, results, run, text_of, town_flows
 
 HIGH = "alert high when avg(flow) over 1 h > 35 m3/h\n"
 WRONG_TYPE = f"""{PROLOGUE}
@@ -49,3 +52,23 @@ def test_an_alert_outlasts_the_days_on_which_its_rule_was_broken(town):
         assert "Rule high at F1" in report
         assert ("did not run" in report) == (text != HIGH)
         assert [(each["detected_at"].day, each["ended_at"]) for each in alerts(town)] == [(1, None)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["duckdb", "spark"])
+@pytest.mark.parametrize(
+    "test",
+    ["?v0 + ?v1 + ?v2 + ?v3 + ?v4 + ?v5 + ?v6 < 0", "MD5(STR(?v0 + ?v1 + ?v2 + ?v3 + ?v4 + ?v5 + ?v6)) = ''"],
+    ids=["compiled", "general"],
+)
+def test_a_rule_that_would_never_end_is_stopped_once(town, engine, test):
+    patterns = " ".join(f"[] sosa:hasSimpleResult ?v{n} ." for n in range(7))
+    (town / "rules/endless.rspql").write_text(f"""{PROLOGUE} SELECT (COUNT(*) AS ?n)
+        FROM NAMED WINDOW <w> ON <stream/S-flow> [RANGE P1D STEP PT6H] {{ WINDOW <w> {{ {patterns} }} FILTER ({test}) }}""")
+    with (town / "site.toml").open("a") as settings:
+        settings.write('[schedule]\nrule_timeout = "3s"')
+    command = [COMMAND, "run", town, "--day", "2024-01-01", "--engine", engine, "--slice", "6h"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    assert "endless: it was stopped after 3 s." in text_of(Path(done.stdout.strip()))
+    assert len(results(town, "rule_net_inflow")) == 48

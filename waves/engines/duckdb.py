@@ -1,19 +1,22 @@
 """Runs the filter graph in this process, on DuckDB: for back-tests, and for the days that a morning has to catch up."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
+from waves.background import in_background
 from waves.database import open_duckdb, read_parquet
 from waves.engines import Replay
 from waves.filters import Step, advance
 from waves.lake import Readings
 from waves.query import DUCKDB, Backend, Dialect, Tables
-from waves.query.backend import QueryFailed
+from waves.query.backend import QueryFailed, stopping
 from waves.query.general.evaluator import Dataset
 from waves.query.general.job import Job
 from waves.query.streams import READINGS
@@ -46,6 +49,15 @@ class DuckDBEngine:
 class DuckDBBackend:
     db: duckdb.DuckDBPyConnection
     dialect: Dialect = DUCKDB
+    _awaited: list[Future[pa.Table]] = field(default_factory=list)
+
+    def within(self, length: int) -> AbstractContextManager[None]:
+        def stop() -> None:
+            self.db.interrupt()
+            for future in self._awaited:
+                future.cancel()
+
+        return stopping(length, stop)
 
     def run(self, sql: str, tables: Tables) -> pa.Table:
         for name, table in tables.items():
@@ -72,5 +84,7 @@ class DuckDBBackend:
             events = (
                 feed.events(self.run(feed.sql(DUCKDB, job.keys(feed, [chunk])), job.tables)) for feed in job.feeds
             )
-            results.append(job.evaluate(chunk, pa.concat_tables(events), dataset))
+            # Oxigraph cannot be interrupted, so it works in a thread that can be left to it.
+            self._awaited[:] = [in_background(partial(job.evaluate, chunk, pa.concat_tables(events), dataset))]
+            results.append(self._awaited[0].result())
         return pa.concat_tables(results)

@@ -38,6 +38,8 @@ class FilterGraph:
     """The statements that were set aside, by name."""
     undone: Sequence[Change] = ()
     with_exclusions: Callable[[tuple[Exclusion, ...]], "FilterGraph"] | None = field(default=None, repr=False)
+    rule_timeout: int = 0
+    """For each of the site's own rules, and each day of a step. Zero is no limit."""
     begins: Instant = ALWAYS
     """Detectors see nothing earlier. Before a site's first reading, silence is no event."""
 
@@ -76,7 +78,7 @@ class FilterGraph:
             needed.update(word.key for word in statement.inputs if name in needed)
         rules = {name: rule for name, rule in self.rules.items() if name in needed}
         watches = tuple(watch for watch in self.watches if watch.detector.name in names)
-        return replace(self, rules=rules, watches=watches, failures=(), with_exclusions=None)
+        return replace(self, rules=rules, watches=watches, failures=(), rule_timeout=0, with_exclusions=None)
 
     def raise_failures(self) -> None:
         if errors := [error for _, error in self.failures]:
@@ -135,7 +137,9 @@ def build_graph(
     def with_exclusions(exclusions: tuple[Exclusion, ...]) -> FilterGraph:
         facts = as_facts(in_force(exclusions, undone), knowledge.ids)
         graph = _wire(site, knowledge.plus(facts), asker, built_in, chosen, failures)
-        return replace(graph, undone=undone, with_exclusions=with_exclusions)
+        return replace(
+            graph, undone=undone, rule_timeout=site.settings.schedule.rule_timeout, with_exclusions=with_exclusions
+        )
 
     return with_exclusions(())
 

@@ -1,6 +1,7 @@
 """A micro-batch is a pure step: (state, readings, watermark) → (state, results)."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -13,9 +14,9 @@ from waves.filters.graph import FilterGraph
 from waves.filters.rules import Rule, rule_table
 from waves.filters.watches import Watch
 from waves.query import Backend
-from waves.query.backend import QueryFailed
+from waves.query.backend import QueryFailed, TooSlow
 from waves.results import ALERTS, END, EXCLUSIONS, FAILURES, Results, alert_table, combine, conform, ending_in
-from waves.timeline import TIMESTAMP, Instant, Span
+from waves.timeline import DAY, TIMESTAMP, Instant, Span
 
 _FAILURES = pa.schema([(END, TIMESTAMP), ("rule", pa.string()), ("cause", pa.string())])
 
@@ -64,9 +65,13 @@ def _advance(graph: FilterGraph, state: State, watermark: Instant, backend: Back
     tables: Results = {}
     results: Results = {}
     failed: dict[str, str] = {}
+    # A rule that was too slow once would be so at every step, and the report would be late.
+    given_up = {row["rule"]: row["cause"] for row in state.tables.get(FAILURES, _FAILURES.empty_table()).to_pylist()}
     for rule in graph.rules.values():
         rows = rule.plan.schema.empty_table()
-        if inputs := [name for name in failed if rule_table(name) in rule.plan.program.reads]:
+        if rule.name in given_up:
+            failed[rule.name] = given_up[rule.name]
+        elif inputs := [name for name in failed if rule_table(name) in rule.plan.program.reads]:
             failed[rule.name] = f"it reads {inputs[0]}, which has failed."
         else:
             try:
@@ -76,10 +81,13 @@ def _advance(graph: FilterGraph, state: State, watermark: Instant, backend: Back
                 if rule.file.parent == BUILT_IN:
                     raise
                 failed[rule.name] = _message(graph, error)
+                given_up |= {rule.name: failed[rule.name]} if isinstance(error, TooSlow) else {}
         results[rule.table] = rows
         tables[rule.table] = pa.concat_tables([conform(state.tables.get(rule.table, rows[:0]), rows.schema), rows])
 
     kept = {name: ending_in(tables[name], Span(graph.reach(name, watermark))) for name in results}
+    if given_up:
+        kept[FAILURES] = pa.table({"rule": list(given_up), "cause": list(given_up.values())})
     parts: list[Mapping[str, pa.Table]] = [results, {ALERTS: alert_table((), watermark)}]
     for watch in graph.watches:
         rows = None if watch.rule.name in failed else results[watch.rule.table]
@@ -98,9 +106,11 @@ def _advance(graph: FilterGraph, state: State, watermark: Instant, backend: Back
 
 
 def _evaluate(graph: FilterGraph, rule: Rule, span: Span, tables: Results, backend: Backend) -> pa.Table:
-    for name in sorted(rule.plan.program.reads & graph.shared.keys() - tables.keys()):
-        tables[name] = graph.shared[name].evaluate(span, tables, backend)
-    rows = rule.plan.evaluate(span, tables, backend)
+    limit = 0 if rule.file.parent == BUILT_IN else graph.rule_timeout * max(1, round((span.end - span.start) / DAY))
+    with backend.within(limit) if limit else nullcontext():
+        for name in sorted(rule.plan.program.reads & graph.shared.keys() - tables.keys()):
+            tables[name] = graph.shared[name].evaluate(span, tables, backend)
+        rows = rule.plan.evaluate(span, tables, backend)
     for watch in graph.watches:
         # On the general path, types are known only now.
         if watch.rule.name == rule.name and rule.plan.is_general:

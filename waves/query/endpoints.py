@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from http.client import HTTPException
 from pathlib import Path
-from threading import Thread
 from typing import Any
 from urllib.parse import urlencode
 from urllib.request import HTTPRedirectHandler, Request, build_opener
@@ -14,6 +12,7 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 from pyoxigraph import QueryResultsFormat, QuerySolutions, parse_query_results
 
 from waves import clock
+from waves.background import in_background
 from waves.errors import InputError, WavesError
 from waves.files import replacing
 from waves.site import Site
@@ -77,7 +76,7 @@ class Endpoints:
         try:
             body = _within_timeout(endpoint, sparql)
             solutions = _solutions(body)
-        except (OSError, HTTPException, SyntaxError) as error:
+        except (OSError, HTTPException, SyntaxError, ValueError) as error:
             cause = "it gave no SPARQL results" if isinstance(error, SyntaxError) else getattr(error, "reason", error)
             status = f"HTTP {code} " if (code := getattr(error, "code", None)) else ""
             failure = f"the endpoint <{endpoint.url}> failed: {status}{cause}."
@@ -92,20 +91,15 @@ class Endpoints:
 
 def _within_timeout(endpoint: Endpoint, sparql: str) -> bytes:
     """A socket's timeout starts anew with each byte, so a thread does the waiting and the whole call is timed."""
-    answer: Future[bytes] = Future()
 
-    def ask() -> None:
-        try:
-            accept = {"Accept": "application/sparql-results+json, application/sparql-results+xml;q=0.9"}
-            request = Request(endpoint.url, urlencode({"query": sparql}).encode(), accept | {"User-Agent": "WAVES"})
-            with build_opener(_NoRedirects).open(request, timeout=endpoint.timeout / SECOND + 1) as response:
-                answer.set_result(response.read(MAX_BYTES + 1))
-        except (OSError, HTTPException, ValueError) as error:
-            answer.set_exception(OSError(str(error)) if isinstance(error, ValueError) else error)
+    def ask() -> bytes:
+        accept = {"Accept": "application/sparql-results+json, application/sparql-results+xml;q=0.9"}
+        request = Request(endpoint.url, urlencode({"query": sparql}).encode(), accept | {"User-Agent": "WAVES"})
+        with build_opener(_NoRedirects).open(request, timeout=endpoint.timeout / SECOND + 1) as response:
+            return bytes(response.read(MAX_BYTES + 1))
 
-    Thread(target=ask, daemon=True).start()
     try:
-        body = answer.result(endpoint.timeout / SECOND)
+        body = in_background(ask).result(endpoint.timeout / SECOND)
     except TimeoutError:
         raise OSError(f"no answer within {spell_duration(endpoint.timeout)}") from None
     if len(body) > MAX_BYTES:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from waves.errors import InputError
 from waves.site.units import STORED_UNITS, Measure, conversion
-from waves.timeline import HOUR, SECOND, parse_duration
+from waves.timeline import DAY, HOUR, MINUTE, SECOND, parse_duration
 
 
 def _as_list(value: Any) -> Any:
@@ -57,7 +57,7 @@ def _as_endpoint(value: Any) -> Any:
     return {"url": value} if isinstance(value, str) else value
 
 
-Duration = Annotated[int, BeforeValidator(_as_duration)]
+Duration = Annotated[int, BeforeValidator(_as_duration), Field(le=36_500 * DAY)]
 Name = Annotated[str, StringConstraints(pattern=r"\S", max_length=200)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 Positive = Annotated[float, Field(gt=0)]
@@ -114,6 +114,7 @@ class Schedule(_Table):
     engine: str = "spark"
     speed: Positive | None = None
     finish_by: TimeOfDay | None = None
+    rule_timeout: Duration = 5 * MINUTE
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:

@@ -51,7 +51,9 @@ def run(
         graph = graph_of(lake)
         micro_batches = replay(lake, graph, first, last, *how)
         publish(lake)
-        return Run(report(lake, graph, last), Readings(lake).count(site.calendar.span(first, last)), micro_batches)
+        return Run(
+            report(lake, graph, first, last), Readings(lake).count(site.calendar.span(first, last)), micro_batches
+        )
 
 
 def graph_of(lake: Lake) -> FilterGraph:
@@ -70,10 +72,10 @@ def replay(
     return micro_batches
 
 
-def report(lake: Lake, graph: FilterGraph, day: date) -> Path:
-    """Write the day's outputs, apply the retention period, and write the report, which names the files to delete."""
-    write_outputs(lake, graph, day)
-    return write_report(lake, day, purge_customers(lake, day))
+def report(lake: Lake, graph: FilterGraph, first: date, last: date) -> Path:
+    """Write the days' outputs, apply the retention period, and report on the last day, naming the files to delete."""
+    write_outputs(lake, graph, first, last)
+    return write_report(lake, last, purge_customers(lake, last))
 
 
 def today(site: Site) -> date:

@@ -62,7 +62,7 @@ class Morning:
 
     def report(self) -> Path:
         with open_lake(self.site) as lake:
-            return morning.report(lake, morning.graph_of(lake), self.day)
+            return morning.report(lake, morning.graph_of(lake), self.day, self.day)
 
     def is_delivered(self) -> bool:
         """Whether the report was written in time. Once it is too late, journal that and raise WavesError."""

@@ -39,6 +39,24 @@ def test_the_others_run(request, town, engine):
     assert [(each["kind"], each["sensor"]) for each in alerts(town)] == [("rule", "F1")]
 
 
+def test_a_failure_in_a_range_costs_only_its_day(town):
+    value = "IF(DAY(waves:localTime(waves:windowStart())) = 2, MD5(STR(?sensor)), 1)"
+    (town / "rules/odd.rspql").write_text(WRONG_TYPE.replace("MD5(STR(?sensor))", value))
+    assert "did not run" not in text_of(run(town, "2024-01-01", "2024-01-05").report)
+    assert len(results(town, "rule_odd", "2024-01-04", "2024-01-05")) > 0
+
+
+def test_no_message_in_the_report_spells_a_customers_id(town):
+    meter = 'Dupont-12 = { measures = "volume", unit = "L", customer = true }\n[sectors]'
+    (town / "site.toml").write_text((town / "site.toml").read_text().replace("[sectors]", meter))
+    (town / "rules.waves").write_text(
+        "source a = volume of Dupont-1\nsource b = flow of Dupont-12\nquery c = max(Dupont-12) over 1 d"
+    )
+    report = text_of(run(town, "2024-01-01").report)
+    assert "3 rules did not run" in report
+    assert "dupont" not in report.lower()
+
+
 def test_the_built_in_rule_runs_where_its_replacement_is_broken(town):
     (town / "rules/net-inflow.rspql").write_text(WRONG_TYPE.replace("a waves:Check ;", ""))
     assert "CONSTRUCT waves:inflow" in text_of(run(town, "2024-01-01").report)
@@ -64,7 +82,8 @@ def test_an_alert_outlasts_the_days_on_which_its_rule_was_broken(town):
 def test_a_rule_that_would_never_end_is_stopped_once(town, engine, test):
     patterns = " ".join(f"[] sosa:hasSimpleResult ?v{n} ." for n in range(7))
     (town / "rules/endless.rspql").write_text(f"""{PROLOGUE} SELECT (COUNT(*) AS ?n)
-        FROM NAMED WINDOW <w> ON <stream/S-flow> [RANGE P1D STEP PT6H] {{ WINDOW <w> {{ {patterns} }} FILTER ({test}) }}""")
+        FROM NAMED WINDOW <w> ON <stream/S-flow> [RANGE P1D STEP PT6H]
+        {{ WINDOW <w> {{ {patterns} }} FILTER ({test}) }}""")
     with (town / "site.toml").open("a") as settings:
         settings.write('[schedule]\nrule_timeout = "3s"')
     command = [COMMAND, "run", town, "--day", "2024-01-01", "--engine", engine, "--slice", "6h"]

@@ -83,10 +83,36 @@ def test_each_change_can_be_undone_and_redone(cli, town):
         report = text_of(run(town, "2024-01-06").report)
         assert unknown_days(town) == days
         assert ("1 sensor is excluded by a rule: F2" in report) == (6 in days)
-        assert [each["id"] for each in changes(cli, town) if each["state"] == "undone"] == [change] * (
-            command == "undo"
+        assert [each["id"] for each in changes(cli, town) if each["state"] == "undone"] == (
+            [] if command == "redo" else [exclusion, readmission] if change == exclusion else [change]
         )
     assert "there is no change" in cli("rules", "undo", town, "C-0", code=2).err
+
+
+@pytest.mark.parametrize("typo", [("range", "rnage"), ("feedback", "feedbak"), ("after", "afer")])
+def test_an_exclusion_stands_while_its_rule_is_broken(cli, tmp_path, typo):
+    run(make_town(tmp_path), "2024-01-01", "2024-01-02")
+    (tmp_path / "rules.waves").write_text(RULES.replace(*typo))
+    assert "excluded by a rule: F2" in text_of(run(tmp_path, "2024-01-03", "2024-01-05").report)
+    assert [each["action"] for each in changes(cli, tmp_path)] == ["exclude"]
+    (tmp_path / "rules.waves").write_text(RULES)
+    assert "F2 is readmitted" in text_of(run(tmp_path, "2024-01-06").report)
+    assert unknown_days(tmp_path) == [3, 4, 5, 6]
+
+
+def test_a_check_that_reads_a_query_still_sees_the_sensor_recover(tmp_path):
+    indirect = "query swing = range(flow) over 6 h every 1 h\nalert frozen when max(swing) over 1 h = 0"
+    (make_town(tmp_path) / "rules.waves").write_text(RULES.replace(RULES.split("\n")[1], indirect))
+    run(tmp_path, "2024-01-01", "2024-01-06")
+    assert unknown_days(tmp_path) == [3, 4]
+
+
+def test_a_sensor_that_the_rule_no_longer_checks_is_let_go(tmp_path):
+    run(make_town(tmp_path), "2024-01-01", "2024-01-02")
+    (tmp_path / "rules.waves").write_text(RULES.replace("range(flow)", "range(one)") + "source one = flow of F1")
+    report = text_of(run(tmp_path, "2024-01-03", "2024-01-04").report)
+    assert unknown_days(tmp_path) == [3]
+    assert "frozen" not in report
 
 
 def test_a_corrected_export_withdraws_the_change(cli, town):

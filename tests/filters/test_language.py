@@ -46,7 +46,14 @@ MISTAKES = [
     ('output o = net-inflow to "a.csv"\noutput p = net-inflow to "A.csv"', "2, column 26", "already writes"),
     ("feedback f = exclude sensor when net-inflow", "1, column 34", "checks no sensor"),
     ("disable net-inflow", "1, column 9", "burst and low-pressure"),
-    ("source net-inflow = flow", "1, column 8", "in place of the built-in rule"),
+    ("source net-inflow = flow", "1, column 8", "only one of its own kind replaces it"),
+    (LOW.replace("low", "burst"), "1, column 7", 'such as "my-burst"'),
+    (LOW.replace("bar", "pis"), "1, column 46", 'Did you mean "psi"'),
+    ("alert a when avg(flow) over 1 h > 0 per sector", "1, column 18", "no sensor of flow has a `sector`"),
+    (LOW + "\nand max(flow) over 1 h > 0", "2, column 9", "no sensor has all of these figures"),
+    ("source a = flow of F1\nsource b = a of F2", "2, column 17", "F2 is not in a"),
+    ("query a = avg(flow) over 2 h every 1 h between 02:30 and 04:30", "1, column 15", 'Write "every 30 min"'),
+    ("query a = sum(flow) over 1 d", "1, column 11", "depends on how often it is read"),
     ("alert Ωmega when", "1, column 7", "cannot be a name"),
 ]
 
@@ -70,10 +77,29 @@ def test_a_mistake_has_a_line_a_column_and_a_remedy(cli, tmp_path, text, place, 
         "ALERT Low WHEN AVG( Pressure ) OVER 15min<2bar PER SENSOR  # why\r\n",
         "\n  alert low\n    when avg(pressure) over PT15M\n    < 200 kPa\n",
         "alert low as pressure when avg(pressure) over 900 s every 0.25 h < 2000 mbar",
+        "alert low when mean(pressure) over 15 min\n< .2E3 kPa\nper sensor",
     ],
 )
 def test_ways_to_write_one_rule(tmp_path, text):
     assert graph_of(tmp_path, text).rules["low"].text == graph_of(tmp_path, LOW).rules["low"].text
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("alert a when max(temperature) over 1 h > 68 °F", "2e1"),
+        ("query swing = range(temperature) over 1 h\nalert a when max(swing) over 1 h > 9 °F", "5e0"),
+        ("alert a when sum(net-inflow) over 1 d > 3000 L", "3e0"),
+    ],
+)
+def test_a_limit_is_converted(tmp_path, text, limit):
+    assert f"BIND ({limit} AS ?limit1)" in graph_of(tmp_path, text).rules["a"].text
+
+
+def test_an_alert_named_after_its_measure_can_be_read_under_that_name(cli, tmp_path):
+    text = 'alert pressure when avg(pressure) over 15 min < 2 bar per sensor\noutput o = pressure to "p.csv"\n'
+    graph_of(tmp_path, text + "feedback f = exclude when pressure\nquery c = avg(chlorine) over 1 h")
+    assert "line 4, column 15: c checks nothing" in cli("rules", "check", tmp_path).err
 
 
 def test_garbled_statements_get_an_error_and_never_a_crash(tmp_path):
@@ -101,6 +127,12 @@ def test_a_site_replaces_or_disables_a_built_in_rule(works):
     run(works, "2024-01-02")
     assert [(each["kind"], each["sensor"]) for each in alerts(works)] == [("pressure", "P1")]
     assert results(works, "state_burst").empty
+
+
+def test_a_count_of_a_query_looks_for_that_querys_sensors(works):
+    (works / "rules.waves").write_text("query q = avg(pressure) over 1 h\nquery n = count(q) over 1 d")
+    run(works, "2024-01-02")
+    assert [each[-2:] for each in results(works, "rule_n", "2024-01-02")["sensor"]] == ["P1", "P2"]
 
 
 def test_what_rules_have_in_common_is_computed_once(works, monkeypatch):
@@ -157,8 +189,11 @@ def test_trying_a_rule_changes_nothing(cli, works):
     assert len(tried(statement)) == 1
     assert len(tried(statement, "--results")) == 48 * 3
     assert tried("burst") == []
+    (works / "rules.waves").write_text(statement)
+    run(works, "2024-01-01", "2024-01-03")
+    assert tried(statement.replace("60", "600")) == []
     assert 'Did you mean "low-pressure"' in cli("rules", "try", works, "low-presure", code=2).err
-    assert "column 16" in cli("rules", "try", works, LOW.replace("avg", "mean"), code=2).err
+    assert "column 16" in cli("rules", "try", works, LOW.replace("avg", "median"), code=2).err
 
 
 def test_outputs_keep_names_as_text(works):
@@ -170,3 +205,8 @@ def test_outputs_keep_names_as_text(works):
     assert ",'=1+1," in (folder / "night.csv").read_text()
     assert len(json.loads((folder / "night.jsonl").read_text())["bindings"]) == 3
     assert (folder / "night.nq").read_text().count("#nightFlow>") == 3
+
+    before = (folder / "night.csv").read_text()
+    deliver(works, works_readings("2024-01-01", "2024-01-03", burst="2024-01-02"), "fixed.csv")
+    run(works, "2024-01-03")
+    assert (folder / "night.csv").read_text() != before

@@ -29,6 +29,14 @@ def test_on_a_stream_file(cli, tmp_path, static, event, pattern, found):
     assert ask(cli, tmp_path, text, "--no-reasoning", **files) != {5: found}
 
 
+def test_a_long_chain_that_runs_through_static_data_and_events(cli, tmp_path):
+    links = [f":n{n} :up :n{n + 1} ." for n in range(300)]
+    static = ":up a owl:TransitiveProperty . " + " ".join(links[:100] + links[150:250])
+    text = f"{PROLOGUE} SELECT (COUNT(*) AS ?n) FROM STREAM :s [RANGE 5s] {{ ?x :up ?y }}"
+    events = [(1, " ".join(links[100:150])), (2, " ".join(links[250:]))]
+    assert ask(cli, tmp_path, text, s=events, static=static) == {5: [str(301 * 300 // 2)]}
+
+
 @pytest.fixture
 def town(tmp_path):
     (make_site(tmp_path / "town", TOWN + 'East = [{ in = ["F3"], from = 2024-01-02 }]\n') / "knowledge").mkdir()
@@ -63,6 +71,9 @@ def test_an_alias_shares_its_facts_and_no_meter_counts_twice(cli, town):
     assert select(cli, town, "<sensor/F1> <gis:street> ?x") == ["Quay"]
     assert select(cli, town, "<gis:42> rdfs:label ?x") == ["F1"]
     assert select(cli, town, "<sensor/F1> owl:sameAs ?x") == ["gis:42"]
+    (town / "more.ttl").write_text(WATER + "<erp:7> owl:sameAs <gis:42> ; <erp:owner> 'City' .")
+    (town / "q.rq").write_text("ASK { <sensor/F1> <erp:owner> 'City' }")
+    assert "true" in cli("query", town / "q.rq", "--site", town, "--static", town / "more.ttl").out
     run(town, "2024-01-01")
     assert results(town, "rule_net_inflow").equals(before)
 

@@ -16,6 +16,7 @@ SLIDING = [
     f"{PROLOGUE} {SUM} FROM NAMED WINDOW :w ON :s [FROM NOW-PT10S TO NOW STEP PT5S] {{ WINDOW :w {{ ?x :v ?v }} }}",
     f"REGISTER QUERY my_query-1 AS {PROLOGUE} {SUM} FROM STREAM <http://ex.org/s> [RANGE 10s STEP 5s] "
     f"WHERE {{ ?x :v ?v . }}",
+    f"REGISTER QUERY q # such as this\nAS {PROLOGUE} {SUM} FROM STREAM :s [RANGE 10s # why\nSTEP 5s] {{ ?x :v ?v }}",
     f"REGISTER QUERY q COMPUTED EVERY 5 s AS {PROLOGUE} {SUM} FROM STREAM :s [RANGE 10000ms] {{ ?x :v ?v }}",
     f"REGISTER QUERY q AS {PROLOGUE} {SUM} FROM NAMED STREAM :s [ RANGE 10 sec STEP 5 sec ] {{ GRAPH :s "
     f"{{ ?x :v ?v }} }}",
@@ -35,6 +36,8 @@ def test_one_sliding_window_in_every_spelling(cli, tmp_path, text):
         ("FROM STREAM :s [RANGE TRIPLES 3] { ?x :v ?v }", {6: ["6"], 12: ["4"]}),
         ("FROM NAMED WINDOW :w ON :s [ELEMENTS 3 STEP 2] { WINDOW :w { ?x :v ?v } }", {4: ["3"], 12: ["9"]}),
         ("FROM NAMED WINDOW :w ON :s [ITEM 2 STEP PT5S] { WINDOW :w { ?x :v ?v } }", {5: ["3"], 10: ["5"], 15: ["7"]}),
+        ("FROM NAMED WINDOW :w ON :s [ELEMENTS 4 STEP 3] { WINDOW :w { ?x :v ?v } }", {6: ["6"], 12: ["10"]}),
+        ("FROM STREAM :s [ELEMENTS 1 STEP 3s] { ?x :v ?v }", {3: ["1"], 6: ["2"], 9: ["3"], 12: ["3"], 15: ["4"]}),
         ("{ STREAM :s [TRIPLES 2] { ?x :v ?v } }", {1: ["1"], 4: ["3"], 6: ["5"], 12: ["7"]}),
         ("{ STREAM :s [ALL] { ?x :v ?v } }", {1: ["1"], 4: ["3"], 6: ["6"], 12: ["10"]}),
         ("{ STREAM :s [NOW] { ?x :v ?v } }", {1.001: ["1"], 4.001: ["2"], 6.001: ["3"], 12.001: ["4"]}),

@@ -86,6 +86,24 @@ def test_late_events_are_counted_and_kept_in_a_stream_file_that_replaces_none(cl
     assert (tmp_path / "late.nq").read_text() == "mine"
 
 
+def test_late_events_never_overwrite_an_input(cli, tmp_path):
+    arguments = command(
+        tmp_path, ONE, "--lateness", "0", "--late", tmp_path / "s.trig", s=[(9, ":a :v 1"), (1, ":a :v 2")]
+    )
+    assert "would overwrite" in cli(*arguments, code=2).err
+
+
+def test_the_order_of_a_sum_is_no_change(cli, tmp_path):
+    triples = [":a :v 0.1e0 .", ":b :v 0.2e0 .", ":c :v 0.3e0 ."]
+    events = [(1, " ".join(triples)), (11, " ".join(reversed(triples)))]
+    assert list(ask(cli, tmp_path, ONE.replace("SELECT ?v", "SELECT ISTREAM (SUM(?v) AS ?n)"), s=events)) == [10]
+
+
+def test_a_triple_term_is_a_value(cli, tmp_path):
+    (row,) = json.loads(cli(*command(tmp_path, ONE, s=[(1, ":a :v <<( :a :b 1 )>>")])).out)["bindings"]
+    assert (row["v"]["type"], row["v"]["value"]["object"]["value"]) == ("triple", "1")
+
+
 def test_construct_prints_a_stream_that_can_be_read_back(cli, tmp_path):
     text = ONE.replace("SELECT ?v", 'CONSTRUCT { [] :v ?v ; :note "a \\"b\\" .\\n"@en . ?v :of ?x . :all :is :well }')
     printed = cli(*command(tmp_path, text, s=[(1, ":a :v 1, 2"), (11, ":a :v 3")])).out

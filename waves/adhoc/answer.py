@@ -8,7 +8,7 @@ from pathlib import Path
 
 from waves import clock
 from waves.adhoc.question import Question
-from waves.adhoc.trials import raise_failures
+from waves.adhoc.trials import require_success
 from waves.engines import Engine, load_engine
 from waves.errors import InputError
 from waves.filters import FilterGraph, build_graph
@@ -29,8 +29,8 @@ from waves.serving.changes import fed_back
 from waves.site import Site
 
 ORACLE = "oxigraph"
-_NAME = "__query"
-"""No rule of a site can have it."""
+_NAME = "_query"
+"""No rule of a site can have it, or its table."""
 
 
 def answer(question: Question) -> Iterator[str]:
@@ -52,8 +52,7 @@ def answer(question: Question) -> Iterator[str]:
 def explain_query(question: Question) -> str:
     """A stream that is not a site's is taken to come from a file."""
     with _blaming(question.file):
-        # Static graphs have no bearing on the path.
-        vars(question)["query"] = query = replace(question.query, graphs=())
+        query = question.query
         own = question.resolved("stream/S-").value
         files = {window.stream: Stream("file", None) for window in query.windows if not window.stream.startswith(own)}
         if all(window.stream in files for window in query.windows):
@@ -78,7 +77,7 @@ def _on_site(question: Question, site: Site, engine: Engine, scratch: Path) -> I
         ingest(lake, question.days[1])
         rule = graph.rules[_NAME]
         for span, step in try_days(lake, graph, *question.days, engine):
-            raise_failures(step)
+            require_success(step)
             yield answers_of(rule.plan, span, step.results[rule.table])
 
 

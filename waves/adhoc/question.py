@@ -25,7 +25,7 @@ from waves.rdf.identifiers import Identifiers
 from waves.rdf.knowledge import KnowledgeBase
 from waves.site import Site
 from waves.site.model import did_you_mean
-from waves.timeline import Calendar, Span, spell_duration
+from waves.timeline import Calendar, spell_duration
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,8 @@ class Question:
     late_file: Path | None = None
     engine: str = "duckdb"
     reasons: bool = True
+    is_only_planned: bool = False
+    """Static graphs have no bearing on a plan, and need not be given then."""
 
     @cached_property
     def query(self) -> Query:
@@ -77,22 +79,25 @@ class Question:
 
     def environment(self, knowledge: KnowledgeBase | None) -> Environment:
         """The static data, added to a site's knowledge base if there is one. It has no streams yet."""
-        default: list[Triple] = []
+        documents: list[tuple[Path, list[Triple]]] = []
         graphs: dict[NamedNode, list[Triple]] = {}
         for iri, path in self.static:
-            triples = graphs.setdefault(self.resolved(iri), []) if iri else default
+            triples = graphs.setdefault(self.resolved(iri), []) if iri else []
             for quad in read_quads(path):
-                is_named = not iri and isinstance(quad.graph_name, NamedNode)
-                (graphs.setdefault(quad.graph_name, []) if is_named else triples).append(quad.triple)  # type: ignore[arg-type]
+                name = quad.graph_name
+                (graphs.setdefault(name, []) if not iri and isinstance(name, NamedNode) else triples).append(
+                    quad.triple
+                )
+            documents += [] if iri else [(path, triples)]
 
         # A file without a name, or the site, stands for any graph that FROM asks for and no file is named after.
-        has_default = self.site is not None or any(iri is None for iri, _ in self.static)
+        has_default = self.site is not None or bool(documents)
         for name, is_named, line in self.query.graphs:
-            if name not in graphs and (is_named or not has_default):
+            if name not in graphs and (is_named or not has_default) and not self.is_only_planned:
                 raise InputError(f"IRIs are never fetched. Give this graph with --static {name.value}=FILE.", line=line)
-            default += [] if is_named else graphs.get(name, [])
+            documents += [] if is_named else [(self.file, graphs.get(name, []))]
         if self.query.graphs:
-            graphs = {name: graphs[name] for name, is_named, _ in self.query.graphs if is_named}
+            graphs = {name: graphs.get(name, []) for name, is_named, _ in self.query.graphs if is_named}
         windows = {NamedNode(window.name) for window in self.query.windows}
         if graphs and all(graph.name in windows for graph in walk(self.query.root, Graph)):
             log.warning(
@@ -100,12 +105,15 @@ class Question:
             )
             graphs = {}
 
-        knowledge = (knowledge or KnowledgeBase(Identifiers("static"), ())).plus((each, Span()) for each in default)
-        knowledge = knowledge if self.reasons else replace(knowledge, entailment=())
+        knowledge = knowledge or KnowledgeBase(Identifiers("static"), ())
+        knowledge = (knowledge if self.reasons else replace(knowledge, entailment=())).stating(documents)
         return Environment({}, knowledge, self.calendar, Endpoints.of(self.site) if self.site else Endpoints(), graphs)
 
     def events(self, scratch: Path) -> dict[str, Events]:
         """Read the stream files, and keep their late events aside."""
+        inputs = (self.file, *self.files.values(), *(path for _, path in self.static))
+        if self.late_file and self.late_file.exists() and any(self.late_file.samefile(each) for each in inputs):
+            raise InputError("--late would overwrite this input. Name another file.", self.late_file)
         with open_duckdb(scratch / "spill") as db:
             events = {
                 iri: read_events(path, self.lateness, self.calendar.zone, db, scratch / f"stream-{number}")

@@ -19,6 +19,7 @@ from waves.filters.feedback import Excluder
 from waves.ingest import ingest
 from waves.lake import Lake, open_lake
 from waves.lake.days import ALERT_COLUMNS
+from waves.query.endpoints import Endpoints
 from waves.rdf.knowledge import KnowledgeBase
 from waves.replay.trial import try_days
 from waves.report.outputs import plain_rows
@@ -51,7 +52,7 @@ def try_rule(site: Site, rule: str, first: date, last: date, engine: str, result
         wanted = (shown.table,) if results or not graph.watches else (ALERTS, EXCLUSIONS)
         parts = []
         for _, step in try_days(lake, graph, first, last, how):
-            raise_failures(step)
+            require_success(step)
             parts.append({table: rows for table, rows in step.results.items() if table in wanted})
     found = combine(parts)
     if shown.table in found:
@@ -72,7 +73,7 @@ def graph_with(site: Site, knowledge: KnowledgeBase, rule: str) -> tuple[FilterG
     for _, error in more.failures:
         raise error
     name = next(reversed(more.statements), rule.lower().replace("_", "-"))
-    graph = build_graph(site, knowledge, more=more)
+    graph = build_graph(site, knowledge, more=more, endpoints=replace(Endpoints.of(site), keeps=False))
     failed = {each: error for each, error in graph.failures if each == name or each in more.statements}
     if failed or (name not in graph.statements and graph.failures):
         graph.raise_failures()
@@ -83,9 +84,9 @@ def graph_with(site: Site, knowledge: KnowledgeBase, rule: str) -> tuple[FilterG
     return graph, name
 
 
-def raise_failures(step: Step) -> None:
+def require_success(step: Step) -> None:
     for failure in step.results[FAILURES][:1].to_pylist():
-        raise WavesError(f"{failure['rule'].strip('_')} failed: {failure['cause']}")
+        raise WavesError(f"{failure['rule']} failed: {failure['cause']}")
 
 
 @contextmanager

@@ -65,7 +65,7 @@ def explain(file: QueryFile, site: SiteOption = None) -> None:
     from waves.adhoc.question import Question
     from waves.site import load_site
 
-    print(explain_query(Question(file, site=load_site(site) if site else None)))
+    print(explain_query(Question(file, site=load_site(site) if site else None, is_only_planned=True)))
 
 
 def _named_file(text: str) -> tuple[str | None, Path]:

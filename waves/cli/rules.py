@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import unquote
@@ -26,7 +27,9 @@ Format = Annotated[Literal["table", "csv", "json"], typer.Option()]
 
 class _ListsByDefault(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        names_a_site = args[0] not in self.commands and Path(args[0]).exists()
+        names_a_site = args[0] not in self.commands and (
+            Path(args[0]).exists() or not get_close_matches(args[0], self.commands)
+        )
         return super().resolve_command(ctx, ["list", *args] if names_a_site else args)
 
 
@@ -104,13 +107,19 @@ def changes(site: SiteFolder, format: Format = "table") -> None:
     from waves.site import load_site
 
     loaded = load_site(site)
+    listed = list_changes(loaded)
+    undone = {change.id for change in listed if change.undone}
     rows = (
         [
             *(change.id, loaded.calendar.local(change.at), change.action, unquote(change.exclusion.sensor)),
             *(change.exclusion.reason, change.exclusion.rule),
-            "undone" if change.undone else "withdrawn" if change.withdrawn else "made",
+            "withdrawn"
+            if change.withdrawn
+            else "undone"
+            if undone & {change.id, change.exclusion.id("exclude")}
+            else "made",
         ]
-        for change in list_changes(loaded)
+        for change in listed
     )
     _print(("id", "at", "action", "sensor", "reason", "rule", "state"), rows, format)
 
@@ -141,6 +150,8 @@ def checked_graph(site: Path) -> "FilterGraph":
 
     graph = graph_of(site)
     graph.raise_failures()
+    for warning in graph.warnings:
+        log.warning("%s", warning)
     for rule in graph.rules.values():
         if isinstance(program := rule.plan.program, General):
             place = InputError(

@@ -1,5 +1,6 @@
 """Gathers the statements of a site: the built-in ones, its `rules.waves`, and the query files under `rules/`."""
 
+import os.path
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -80,8 +81,10 @@ def read_statements(text: str, file: Path, ids: Identifiers, named: set[Path] | 
             continue
         try:
             path = file.parent / found.path.text.replace("\\", "/")
-            if not path.is_file():
-                raise found.path.error(f'there is no file "{found.path.text}". Give its path from this file\'s folder.')
+            if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file fails on a long name)
+                raise found.path.error(
+                    f'there is no file "{found.path.text[:80]}". Give its path from this file\'s folder.'
+                )
             if named is not None:
                 named.add(path.resolve())
             check_file(path)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +19,8 @@ from waves.site.model import digest
 from waves.timeline import ALWAYS, FOREVER, Calendar, Instant, Span
 
 _STATE = pa.schema(
-    [("sensor", pa.string())] + [(name, pa.int64()) for name in ("breached_at", "passed_at", "since", "until")]
+    [(name, pa.string()) for name in ("sensor", "reason")]
+    + [(name, pa.int64()) for name in ("breached_at", "passed_at", "since", "until")]
 )
 _STANDING = pa.schema([("rule", pa.string()), ("sensor", pa.string()), ("reason", pa.string()), ("since", pa.int64())])
 
@@ -84,6 +86,7 @@ class Excluder:
     """For a rule that gives only breaches: the time without one that counts as a pass."""
     calendar: Calendar
     prefix: str
+    retired: Mapping[str, Instant]
     state_format: int = 1
 
     @property
@@ -92,7 +95,7 @@ class Excluder:
 
     def exclusions(self, state: pa.Table | None) -> list[Exclusion]:
         rows = (row for row in (state.to_pylist() if state else ()) if row["since"] is not None)
-        return [Exclusion(self.name, row["sensor"], self.reason, row["since"], row["until"]) for row in rows]
+        return [Exclusion(self.name, row["sensor"], row["reason"], row["since"], row["until"]) for row in rows]
 
     def step(self, state: pa.Table | None, events: pa.Table, until: Instant) -> Detection:
         rows = state.to_pylist() if state else []
@@ -100,25 +103,31 @@ class Excluder:
         past = [row for row in rows if until - 2 * MAX_RANGE < row["until"] < FOREVER]
         watched = {row["sensor"]: row for row in rows if row["until"] == FOREVER}
         for sensor, at in self._latest(events, breached=True).items():
-            new = {"sensor": sensor, "passed_at": ALWAYS, "since": None, "until": FOREVER}
+            new = {"sensor": sensor, "reason": self.reason, "passed_at": ALWAYS, "since": None, "until": FOREVER}
             watched.setdefault(sensor, new)["breached_at"] = at
         for sensor, at in self._latest(events, breached=False).items():
-            watched.get(sensor, {})["passed_at"] = at
+            if sensor in watched:
+                watched[sensor]["passed_at"] = at
 
-        standing = []
-        if self.calendar.midnight(self.calendar.day_of(until)) == until:
+        if self._is_midnight(until):
             for sensor, row in list(watched.items()):
-                if self._is_faulty(row, until):
+                is_retired = self.retired.get(unquote(sensor), FOREVER) <= until
+                if self._is_faulty(row, until) and not is_retired:
                     row["since"] = row["since"] or until
                 elif row["since"] is None:
                     del watched[sensor]
-                elif until - row["breached_at"] >= self.readmit_after:
+                elif is_retired or until - row["breached_at"] >= self.readmit_after:
                     past.append({**watched.pop(sensor), "until": until})
-            standing = [{**watched[sensor], "rule": self.name, "reason": self.reason} for sensor in sorted(watched)]
         kept = sorted([*past, *watched.values()], key=lambda row: (row["sensor"], row["until"]))
-        return Detection(
-            pa.Table.from_pylist(kept, _STATE), stamped(pa.Table.from_pylist(standing, _STANDING), until), []
-        )
+        state = pa.Table.from_pylist(kept, _STATE)
+        return Detection(state, self.standing(state, until), [])
+
+    def standing(self, state: pa.Table, at: Instant) -> pa.Table:
+        rows = [vars(each) for each in self.exclusions(state) if each.until == FOREVER and self._is_midnight(at)]
+        return stamped(pa.Table.from_pylist(rows, _STANDING), at)
+
+    def _is_midnight(self, at: Instant) -> bool:
+        return self.calendar.midnight(self.calendar.day_of(at)) == at
 
     def _is_faulty(self, row: Mapping[str, Any], at: Instant) -> bool:
         passed_at = row["passed_at"] if self.lapses_after is None else at - self.lapses_after

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
+from pathlib import Path
 
 from waves.errors import InputError, WavesError
-from waves.filters.definitions import Definitions, built_in_definitions, site_definitions
+from waves.filters.definitions import BUILT_IN, Definitions, built_in_definitions, site_definitions
 from waves.filters.feedback import Change, Excluder, Exclusion, as_facts, in_force
-from waves.filters.language.statements import Disable, Statement
+from waves.filters.language.statements import Detector, Disable, Measure, Sparql, Statement
 from waves.filters.rules import Rule
-from waves.filters.watches import Watch
+from waves.filters.watches import Watch, resting_feedback
 from waves.filters.wiring import REQUIRED, Wiring
 from waves.query import Environment, Plan
 from waves.query.endpoints import Endpoints
@@ -36,6 +37,7 @@ class FilterGraph:
     watches: tuple[Watch, ...]
     failures: Sequence[tuple[str, WavesError]] = ()
     """The statements that were set aside, by name."""
+    warnings: Sequence[InputError] = ()
     undone: Sequence[Change] = ()
     with_exclusions: Callable[[tuple[Exclusion, ...]], "FilterGraph"] | None = field(default=None, repr=False)
     rule_timeout: int = 0
@@ -125,12 +127,10 @@ def build_graph(
         [*own.failures, *(more.failures if more else ())],
     )
     for name, statement in list(chosen.items()):
-        if isinstance(statement, Disable) and (name in REQUIRED or name not in built_in):
-            optional = [each for each in built_in if each not in REQUIRED]
-            hint = did_you_mean(name, optional) or f" Those that can are {' and '.join(optional)}."
-            failures.append(
-                (name, chosen.pop(name).name.error(f'"{name}" is no built-in rule that can be disabled.{hint}'))
-            )
+        if cause := _cannot_replace(statement, built_in):
+            failures.append((name, chosen.pop(name).name.error(cause)))
+    names = {*chosen, *(name for name, _ in failures)}
+    undone = [change for change in undone if change.exclusion.rule in names and not change.withdrawn]
     asker = endpoints or Endpoints.of(site)
 
     @lru_cache(maxsize=2)
@@ -142,6 +142,20 @@ def build_graph(
         )
 
     return with_exclusions(())
+
+
+def _cannot_replace(statement: Statement, built_in: Mapping[str, Statement]) -> str | None:
+    name = statement.name.key
+    if isinstance(statement, Disable):
+        optional = [each for each in built_in if each not in REQUIRED]
+        hint = did_you_mean(name, optional) or f" Those that can are {' and '.join(optional)}."
+        return None if name in optional else f'"{name}" is no built-in rule that can be disabled.{hint}'
+    kind = Detector if isinstance(built_in.get(name), Detector) else Sparql | Measure
+    if name in built_in and not isinstance(statement, kind):
+        return (
+            f'"{name}" is built in, and only one of its own kind replaces it. Choose another name, such as "my-{name}".'
+        )
+    return None
 
 
 def _wire(
@@ -167,7 +181,8 @@ def _wire(
         return _wire(site, knowledge, endpoints, built_in, rest, [*failures, errors[0]])
     plans, shared = share_subplans({name: rule.plan for name, rule in wiring.rules.items()})
     rules = {name: replace(rule, plan=plans[name]) for name, rule in wiring.rules.items()}
-    watches = tuple(replace(watch, rule=rules[watch.rule.name]) for watch in wiring.watches)
-    return FilterGraph(
-        site, wiring.environment, wiring.wired, rules, shared, watches, [*failures, *wiring.failures.items()]
-    )
+    failures = [*failures, *wiring.failures.items()]
+    watches = [replace(watch, rule=rules[watch.rule.name]) for watch in wiring.watches if watch.rule]
+    watches += (resting_feedback(name, site) for name in dict(failures) if name not in wiring.wired)
+    warnings = [warning for warning in wiring.warnings if Path(warning.file or "").parent != BUILT_IN]
+    return FilterGraph(site, wiring.environment, wiring.wired, rules, shared, tuple(watches), failures, warnings)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from waves.errors import InputError
 from waves.filters.definitions import BUILT_IN
+from waves.filters.feedback import Excluder
 from waves.filters.graph import FilterGraph
 from waves.filters.rules import Rule, rule_table
 from waves.filters.watches import Watch
@@ -40,12 +41,13 @@ class Step:
 def advance(graph: FilterGraph, state: State, watermark: Instant, backend: Backend) -> Step:
     """Evaluate every window that ends after the state's watermark, and at or before the new one.
 
-    Feedback holds from the midnight at which it is given. It is rare, so a long step bets that there is none, and is
-    done again a day at a time if there was.
+    Feedback holds from the midnight at which it is given, and a failure counts for its own day. Both are rare, so a
+    long step bets that there is neither, and is done again a day at a time if there was.
     """
     whole = _advance(graph.given(state.tables), state, watermark, backend)
     midnights = graph.calendar.midnights(Span(state.watermark, watermark - 1))
-    if not midnights or graph.with_exclusions is None or not _has_fed_back(graph, state, whole):
+    has_failed = not set(whole.results[FAILURES]["rule"].to_pylist()) <= {name for name, _ in graph.failures}
+    if not midnights or graph.with_exclusions is None or not (has_failed or _has_fed_back(graph, state, whole)):
         return whole
     days = []
     for end in (*midnights, watermark):
@@ -71,7 +73,7 @@ def _advance(graph: FilterGraph, state: State, watermark: Instant, backend: Back
         rows = rule.plan.schema.empty_table()
         if rule.name in given_up:
             failed[rule.name] = given_up[rule.name]
-        elif inputs := [name for name in failed if rule_table(name) in rule.plan.program.reads]:
+        elif inputs := [name for name in failed if rule_table(name) in rule.plan.tables]:
             failed[rule.name] = f"it reads {inputs[0]}, which has failed."
         else:
             try:
@@ -90,15 +92,12 @@ def _advance(graph: FilterGraph, state: State, watermark: Instant, backend: Back
         kept[FAILURES] = pa.table({"rule": list(given_up), "cause": list(given_up.values())})
     parts: list[Mapping[str, pa.Table]] = [results, {ALERTS: alert_table((), watermark)}]
     for watch in graph.watches:
-        rows = None if watch.rule.name in failed else results[watch.rule.table]
+        rows = None if watch.rule is None or watch.rule.name in failed else results[watch.rule.table]
         memory, found = _detect(graph, watch, state.tables.get(watch.state_table), rows, span)
         kept |= {} if memory is None else {watch.state_table: memory}
         parts += found
-    failed |= {
-        watch.detector.name: f"it reads {watch.rule.name}, which has failed."
-        for watch in graph.watches
-        if watch.rule.name in failed and watch.detector.name not in failed
-    }
+        if watch.rule and rows is None:
+            failed.setdefault(watch.detector.name, f"it reads {watch.rule.name}, which has failed.")
     causes = [*((name, _message(graph, error)) for name, error in graph.failures), *failed.items()]
     ends = sorted({*graph.calendar.midnights(span), watermark})
     failures = [{END: end, "rule": name, "cause": cause} for end in ends for name, cause in causes]
@@ -113,7 +112,7 @@ def _evaluate(graph: FilterGraph, rule: Rule, span: Span, tables: Results, backe
         rows = rule.plan.evaluate(span, tables, backend)
     for watch in graph.watches:
         # On the general path, types are known only now.
-        if watch.rule.name == rule.name and rule.plan.is_general:
+        if watch.rule is rule and rule.plan.is_general:
             rule.select(rows, watch.detector.reads)
     return rows
 
@@ -130,10 +129,14 @@ def _detect(
     Without `rows`, its rule has failed. It then stands still, since that silence says nothing of the network.
     """
     midnights = graph.calendar.midnights(span)
-    if rows is None:
-        return memory, [{watch.state_table: watch.snapshot(memory, end)} for end in midnights if memory is not None]
-    events = watch.rule.select(rows, watch.detector.reads)
     found: list[Mapping[str, pa.Table]] = []
+    if rows is None or watch.rule is None:
+        for end in midnights if memory is not None else ():
+            found.append({watch.state_table: watch.snapshot(memory, end)})
+            if isinstance(watch.detector, Excluder):
+                found.append({EXCLUSIONS: watch.detector.standing(memory, end)})
+        return memory, found
+    events = watch.rule.select(rows, watch.detector.reads)
     for start, end in pairwise(sorted({span.start, *midnights, span.end})):
         detection = watch.detector.step(memory, ending_in(events, Span(max(start, graph.begins), end)), end)
         memory = detection.state

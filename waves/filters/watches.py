@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -11,29 +12,41 @@ from waves.filters.feedback import Excluder
 from waves.filters.language import statements
 from waves.filters.language.expand import CHECK_KINDS
 from waves.filters.rules import Rule
-from waves.rdf.identifiers import Identifiers
+from waves.rdf.identifiers import Identifiers, sensor_slug
+from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.vocabulary import ALERT_KINDS, RDF, WAVES
 from waves.results import END, EXCLUSIONS, stamped
 from waves.site import Sector, Sensor, Site
-from waves.timeline import HOUR, Instant
+from waves.timeline import ALWAYS, HOUR, Instant
+
+Retired = Mapping[str, Mapping[str, Instant]]
+"""For "sensor" and "sector": when a rule ceases to check each, by the name that alerts have for it."""
 
 
 @dataclass(frozen=True)
 class Watch:
+    """Without a rule, the detector stands still."""
+
     detector: Detector
-    rule: Rule
+    rule: Rule | None
 
     def __post_init__(self) -> None:
         # Reading no results shows a wrong type now, not in the middle of a replay.
-        self.rule.select(self.rule.plan.schema.empty_table(), self.detector.reads)
+        if self.rule:
+            self.rule.select(self.rule.plan.schema.empty_table(), self.detector.reads)
 
     @property
     def evidence_table(self) -> str:
-        return EXCLUSIONS if isinstance(self.detector, Excluder) else evidence_table(self.detector.name)
+        is_feedback = isinstance(self.detector, Excluder)
+        return (
+            EXCLUSIONS if is_feedback else evidence_table(self.detector.name, isinstance(self.detector, CheckDetector))
+        )
 
     @property
     def state_table(self) -> str:
-        return f"state_{'feedback_' * isinstance(self.detector, Excluder)}{self.detector.name}"
+        """Each kind of detector has names of its own, since a site may give an old name to another kind."""
+        kinds: dict[type, str] = {CheckDetector: "check_", Excluder: "feedback_"}
+        return f"state_{kinds.get(type(self.detector), '')}{self.detector.name}"
 
     def snapshot(self, state: pa.Table, midnight: Instant) -> pa.Table:
         return stamped(state, midnight).replace_schema_metadata({"format": str(self.detector.state_format)})
@@ -46,8 +59,8 @@ class Watch:
         return snapshot.drop_columns(END)
 
 
-def evidence_table(filter_name: str) -> str:
-    return f"evidence_{filter_name}"
+def evidence_table(filter_name: str, is_check: bool = False) -> str:
+    return f"evidence_{'check_' if is_check else ''}{filter_name}"
 
 
 def is_check(rule: Rule) -> bool:
@@ -65,7 +78,7 @@ def watch_bursts(statement: statements.Detector, rule: Rule, site: Site) -> Watc
     return Watch(BurstDetector(site.calendar, Identifiers(site.name), _ends(site.sectors), statement.name.key), rule)
 
 
-def watch_checks(rule: Rule, site: Site) -> Watch:
+def watch_checks(rule: Rule, site: Site, retired: Retired) -> Watch:
     mapping = rule.plan.mapping
     assert mapping
     kinds = {ALERT_KINDS[name]: name for name in CHECK_KINDS}
@@ -73,12 +86,11 @@ def watch_checks(rule: Rule, site: Site) -> Watch:
     if kind is None:
         allowed = ", ".join("waves:" + each.value.removeprefix(WAVES.iri) for each in kinds)
         raise InputError(f"waves:kind must be one of {allowed}.", rule.file)
-    retired: Mapping[str, Mapping[str, Instant]] = {"sector": _ends(site.sectors), "sensor": _ends(site.sensors)}
     step, tells_passes = rule.plan.windows.shortest_step, bool(mapping.objects(WAVES.breached))
     return Watch(CheckDetector(rule.name, kind, step, tells_passes, Identifiers(site.name), retired), rule)
 
 
-def watch_for_feedback(statement: statements.Feedback, rule: Rule, site: Site) -> Watch:
+def watch_for_feedback(statement: statements.Feedback, rule: Rule, site: Site, retired: Retired) -> Watch:
     mapping = rule.plan.mapping
     if not mapping or not is_check(rule) or not mapping.objects(WAVES.sensor):
         raise statement.input.error(f"{rule.name} checks no sensor. Name an alert that is written per sensor.")
@@ -89,8 +101,30 @@ def watch_for_feedback(statement: statements.Feedback, rule: Rule, site: Site) -
         None if mapping.objects(WAVES.breached) else rule.plan.windows.shortest_step,
         site.calendar,
         Identifiers(site.name).prefix("sensor"),
+        retired["sensor"],
     )
     return Watch(excluder, rule)
+
+
+def resting_feedback(name: str, site: Site) -> Watch:
+    """For a statement that has failed. If it was a feedback, its exclusions stand until it is mended."""
+    return Watch(Excluder(name, "", 0, None, site.calendar, "", {}), None)
+
+
+def retirements(site: Site, knowledge: KnowledgeBase, checked: Mapping[str, frozenset[str]] | None) -> Retired:
+    """`checked` has the ids of the rule's subjects, if they are known. An edit may have left others in alert."""
+
+    def ends(kind: str, parts: Sequence[Sector | Sensor]) -> dict[str, Instant]:
+        return {
+            name: end if checked is None or name in checked.get(kind, ()) else ALWAYS
+            for name, end in _ends(parts).items()
+        }
+
+    names = {each.id: unquote(sensor_slug(each, knowledge.numbers[each.id])) for each in site.sensors}
+    return {
+        "sector": ends("sector", site.sectors),
+        "sensor": {names[each]: end for each, end in ends("sensor", site.sensors).items()},
+    }
 
 
 def _ends(parts: Sequence[Sector | Sensor]) -> dict[str, Instant]:

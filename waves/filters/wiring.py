@@ -8,8 +8,9 @@ from pathlib import Path
 
 from waves.errors import InputError, WavesError
 from waves.filters.language.expand import expand
-from waves.filters.language.series import Series, narrow, reading_series, result_series
+from waves.filters.language.series import Series, constructed_series, measured_series, narrow, reading_series
 from waves.filters.language.statements import (
+    Alert,
     Detector,
     Feedback,
     Measure,
@@ -21,7 +22,16 @@ from waves.filters.language.statements import (
     Word,
 )
 from waves.filters.rules import Rule
-from waves.filters.watches import Watch, gives_inflow, is_check, watch_bursts, watch_checks, watch_for_feedback
+from waves.filters.watches import (
+    Retired,
+    Watch,
+    gives_inflow,
+    is_check,
+    retirements,
+    watch_bursts,
+    watch_checks,
+    watch_for_feedback,
+)
 from waves.query import Environment, Stream, parse_query, plan_query
 from waves.query.algebra import Query
 from waves.query.endpoints import Endpoints
@@ -29,15 +39,11 @@ from waves.query.passes.vocabulary import check_template
 from waves.query.streams import READINGS, reading_streams
 from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.vocabulary import QUDT_UNITS, WAVES
-from waves.site import Site, units
+from waves.site import Site
 from waves.site.model import did_you_mean
 
 REQUIRED = ("counted-rate", "net-inflow", "night-flow")
 """The rules that the sectors' days are made from."""
-
-
-class Unfed(InputError):
-    """Nothing is wrong with the statement itself: what it reads has failed."""
 
 
 class Wiring:
@@ -53,12 +59,14 @@ class Wiring:
         self._site, self._ids = site, knowledge.ids
         self._statements, self._broken = statements, broken - set(statements)
         self._streams = reading_streams(knowledge.ids)
-        self._series: dict[str, Series] = {measure: reading_series(measure) for measure in QUDT_UNITS}
+        self._series: dict[str, Series] = {measure: reading_series(measure, site) for measure in QUDT_UNITS}
         self.environment = Environment(self._streams, knowledge, site.calendar, endpoints)
         self.wired: dict[str, Statement] = {}
         self.rules: dict[str, Rule] = {}
         self.watches: list[Watch] = []
         self.failures: dict[str, WavesError] = {}
+        self.warnings: list[InputError] = []
+        self._on_health = _health_rules(statements)
         for name in self._in_order():
             try:
                 self._add(name, statements[name])
@@ -82,27 +90,19 @@ class Wiring:
     def _add(self, name: str, statement: Statement) -> None:
         for word in statement.inputs:
             if word.key in self.failures or word.key in self._broken:
-                raise Unfed(f"it reads {word.key}, which has failed.", word.file, word.line, word.column)
+                raise word.error(f"it reads {word.key}, which has failed.")
         match statement:
             case Source() | Sampler():
                 self._add_readings(name, statement)
             case Sparql():
-                self._add_rule(name, statement.file, statement.text, statement.query, None)
+                self._add_rule(name, statement.file, statement.text, statement.query)
             case Measure():
-                inputs = [self._series_of(word) for word in statement.inputs]
-                fed_back = any(
-                    isinstance(each, Feedback) and each.input.key == name for each in self._statements.values()
-                )
-                text = expand(statement, inputs, sees_excluded=fed_back)
-                measure = None if statement.figures[0].function.key == "count" else inputs[0].measure
-                try:
-                    self._add_rule(name, statement.name.file, text, parse_query(text, self._ids.base), measure)
-                except InputError as error:
-                    raise statement.name.error(error.cause) from None
+                self._add_measure(name, statement)
             case Detector():
                 self.watches.append(watch_bursts(statement, self._rule(statement.input), self._site))
             case Feedback():
-                self.watches.append(watch_for_feedback(statement, self._rule(statement.input), self._site))
+                rule = self._rule(statement.input)
+                self.watches.append(watch_for_feedback(statement, rule, self._site, self._retired(rule.name)))
             case Output():
                 self._check_output(statement)
 
@@ -119,7 +119,27 @@ class Wiring:
             stream = replace(stream, narrowings=(*stream.narrowings, statement.method))
         self._series[name], self._streams[self._ids.stream(name)] = series, stream
 
-    def _add_rule(self, name: str, file: Path, text: str, query: Query, measure: units.Measure | None) -> None:
+    def _add_measure(self, name: str, statement: Measure) -> None:
+        inputs = [self._series_of(word) for word in statement.inputs]
+        series = measured_series(statement, inputs)
+        text = expand(statement, inputs, name in self._on_health, self._site.calendar)
+        for word, each in zip(statement.inputs, inputs, strict=True):
+            if each.names(each.per) == frozenset():
+                self.warnings.append(word.error(f"{name} checks nothing, since no {each.per} gives {word.key}."))
+        self._series[name] = series
+        try:
+            self._add_rule(name, statement.name.file, text, parse_query(text, self._ids.base))
+        except InputError as error:
+            del self._series[name]
+            raise statement.name.error(error.cause) from None
+
+    def _retired(self, name: str) -> Retired:
+        series = self._series.get(name)
+        names = series.names(series.per) if series else None
+        checked = None if series is None or names is None else {series.per: names}
+        return retirements(self._site, self.environment.knowledge, checked)
+
+    def _add_rule(self, name: str, file: Path, text: str, query: Query) -> None:
         try:
             check_template(query)
             if query.graphs:
@@ -133,12 +153,12 @@ class Wiring:
         if name == "night-flow" and not (mapping and mapping.objects(WAVES.nightFlow)):
             raise InputError("the sectors' days need this rule to CONSTRUCT waves:nightFlow.", file)
         if is_check(rule):
-            self.watches.append(watch_checks(rule, self._site))
+            self.watches.append(watch_checks(rule, self._site, self._retired(name)))
         self.rules[name] = rule
         if mapping:
             self._streams[self._ids.stream(name)] = Stream(rule.table, mapping, empty=rule.plan.empty)
-            if series := result_series(mapping, measure):
-                self._series[name] = series
+            if series := constructed_series(mapping, self._site):
+                self._series.setdefault(name, series)
 
     def _check_output(self, output: Output) -> None:
         rule = self._rule(output.input)
@@ -150,7 +170,7 @@ class Wiring:
 
     def _rule(self, word: Word) -> Rule:
         if word.key not in self.rules:
-            raise self._unknown(word, "a query or an alert", list(self.rules))
+            raise self._unknown(word, "a query or an alert", [each for each in self.rules if each != "counted-rate"])
         return self.rules[word.key]
 
     def _series_of(self, word: Word) -> Series:
@@ -163,11 +183,24 @@ class Wiring:
         return self._series[word.key]
 
     def _unknown(self, word: Word, what: str, known: list[str]) -> InputError:
-        if word.text in self._site.settings.sensors:
-            measure = self._site.settings.sensors[word.text][0].measures.replace("index", "volume")
-            return word.error(
-                f'"{word.text}" is a sensor. Give it a source first: source my-meter = {measure} of {word.text}'
-            )
+        if entries := self._site.settings.sensors.get(word.text):
+            example = f"source my-meter = {entries[0].observes} of {'ID' if entries[0].customer else word.text}"
+            return word.error(f"this is a sensor. Give it a source first: {example}")
         later = [] if word.key in self._statements else list(self._statements)
         hint = did_you_mean(word.key, [*known, *later]) or f" Choose among {', '.join(known)}."
         return word.error(f'"{word.text}" is not {what}.{hint}')
+
+
+def _health_rules(statements: Mapping[str, Statement]) -> set[str]:
+    """Those that have to see an excluded sensor, to tell when it has recovered, with all that they read."""
+    pending = [
+        name
+        for name, each in statements.items()
+        if isinstance(each, Feedback) or (isinstance(each, Alert) and (each.kind or each.name).key == "sensor-fault")
+    ]
+    found: set[str] = set()
+    while pending:
+        if (name := pending.pop()) in statements and name not in found:
+            found.add(name)
+            pending += (word.key for word in statements[name].inputs)
+    return found

@@ -44,7 +44,7 @@ class Backend(Protocol):
 
 @contextmanager
 def stopping(length: int, stop: Callable[[], object]) -> Iterator[None]:
-    """For `Backend.within`. `stop` is called from another thread, again and again, since it may fall between two calls."""
+    """For `Backend.within`. Another thread calls `stop` again and again, since it may fall between two calls."""
     ended, expired = Event(), Event()
 
     def watch() -> None:

@@ -92,5 +92,7 @@ def generate(
     for dialect in (DUCKDB, SPARK):
         generator = Generator(dialect, windows, stream_of)
         sql[dialect], scope = generator.statement(root)
+    if any(value.kind is Kind.LOCAL_TIME for value in scope.values()):
+        raise Declined("a result is a local time, whose offset no column holds.")
     used = {name: table for name, table in facts.items() if name in generator.tables}
     return Compiled(root, windows, sql, scope, used, frozenset(generator.tables))

@@ -41,6 +41,8 @@ class _NoRedirects(HTTPRedirectHandler):
 class Endpoints:
     listed: Mapping[str, Endpoint] = field(default_factory=dict)
     cache: Path | None = None
+    keeps: bool = True
+    """Whether new answers go into the cache."""
     _answers: dict[str, list[Solution] | EndpointError] = field(default_factory=dict)
 
     @classmethod
@@ -84,8 +86,9 @@ class Endpoints:
                 raise EndpointError(failure) from None
             log.warning("Using an answer %.0f hours old, since %s", age / SECOND / 3600, failure)
             return kept
-        with replacing(file) as draft:
-            draft.write_bytes(body)
+        if self.keeps:
+            with replacing(file) as draft:
+                draft.write_bytes(body)
         return solutions
 
 

@@ -59,6 +59,10 @@ class Plan:
         return {window: self.streams[window.name] for window in self.windows.windows}
 
     @property
+    def tables(self) -> set[str]:
+        return {stream.table for stream in self.streams.values()}
+
+    @property
     def empty(self) -> bool:
         """No window can ever have a result."""
         return isinstance(self.program, Compiled) and isinstance(self.program.root, Empty)

@@ -7,6 +7,7 @@ from typing import Any
 
 from waves.query.algebra import Field, Group, Node, Project, Scan, Table, Var, in_scope, rewrite, variables_of, walk
 from waves.query.compile import Compiled, generate
+from waves.query.declined import Declined
 from waves.query.plan import Plan
 from waves.site.model import digest
 
@@ -39,7 +40,11 @@ def share_subplans(plans: Mapping[str, Plan]) -> tuple[dict[str, Plan], dict[str
             fields = tuple(Field(each, variables[each].name, *columns[variables[each]]) for each in kept)
             return Table(name, fields, "at one evaluation")
 
-        return _with_root(plan, rewrite(root, read)) if common else plan
+        try:
+            return _with_root(plan, rewrite(root, read)) if common else plan
+        except Declined:
+            # Not all that a plan can compute can be a result.
+            return plan
 
     return {name: sharing(plan, roots[name]) if name in roots else plan for name, plan in plans.items()}, shared
 

@@ -37,10 +37,10 @@ class Windows:
             raise InputError(f"a rule needs a window. Declare one before WHERE: {hint}.")
         for window in self.windows:
             if window.step_in != "time":
-                cause = "a site's streams have no first event to count from. Give STEP as a duration, such as PT1H."
+                cause = "a site's streams have no first event to count from. Write [ELEMENTS 100 STEP PT1H]."
                 raise InputError(cause, line=window.line)
             if window.step < MINUTE or max(length_of(window), window.step) > MAX_RANGE:
-                cause = "on a site's streams, STEP must be at least PT1M, and RANGE and STEP at most P31D."
+                cause = "on a site's streams, a window steps by at least PT1M, and lasts and steps at most P31D."
                 raise InputError(cause, line=window.line)
 
     @property

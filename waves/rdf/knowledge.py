@@ -5,13 +5,15 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pyoxigraph import Literal, NamedNode, Quad, QuerySolutions, RdfFormat, Store, Triple, parse, serialize
 
 from waves.rdf.identifiers import Identifiers
-from waves.rdf.network import Fact, site_documents, site_facts
+from waves.rdf.network import Fact, merge_names, renamed, site_documents, site_facts
 from waves.rdf.reasoning import (
+    EQUALITY,
     EVERYTHING,
     HIERARCHIES,
     SCHEMA_CLASSES,
@@ -21,7 +23,7 @@ from waves.rdf.reasoning import (
     close_periods,
 )
 from waves.rdf.terms import Kind, to_term
-from waves.rdf.vocabulary import PREFIXES, RDF, WAVES
+from waves.rdf.vocabulary import OWL, PREFIXES, RDF, WAVES
 from waves.resources import ONTOLOGY
 from waves.site import Site
 from waves.site.model import digest
@@ -51,17 +53,28 @@ class KnowledgeBase:
 
     @classmethod
     def of(cls, site: Site, numbers: Mapping[str, int]) -> "KnowledgeBase":
-        documents, names = site_documents(site)
-        return cls(
-            Identifiers(site.name),
-            [*site_facts(site, numbers), *((triple, Span()) for triple in documents)],
-            # Without its prose, so that rdfs:label gives only the names of the site's things.
-            [each.triple for each in parse(path=ONTOLOGY / "waves.ttl") if not isinstance(each.object, Literal)],
-            HIERARCHIES + TRANSITIVITY,
-            names,
-            numbers,
-            digest(*documents) if documents else "",
-        )
+        # Without its prose, so that rdfs:label gives only the names of the site's things.
+        ontology = [each.triple for each in parse(path=ONTOLOGY / "waves.ttl") if not isinstance(each.object, Literal)]
+        facts, documents = list(site_facts(site, numbers)), list(site_documents(site))
+        version = digest(*(triple for _, triples in documents for triple in triples)) if documents else ""
+        known = cls(Identifiers(site.name), facts, ontology, HIERARCHIES + TRANSITIVITY, {}, numbers, version)
+        return known.stating(documents)
+
+    def stating(self, documents: Sequence[tuple[Path, Sequence[Triple]]]) -> "KnowledgeBase":
+        """With users' files added. Where no rule copies facts between aliases, each thing keeps one name."""
+        stated = self.plus((triple, Span()) for _, triples in documents for triple in triples)
+        if stated is self or not self.entailment or EQUALITY[0] in self.entailment:
+            return stated
+        names = dict(self.names)
+        for file, triples in documents:
+            for one, predicate, other in triples:
+                if predicate == OWL.sameAs and isinstance(one, NamedNode) and isinstance(other, NamedNode):
+                    merge_names(names, one, other, self.ids, file)
+        if not names:
+            return stated
+        facts = [(renamed(triple, names), period) for triple, period in stated.facts if triple.predicate != OWL.sameAs]
+        facts += [(Triple(a, OWL.sameAs, b), Span()) for pair in names.items() for a, b in (pair, pair[::-1])]
+        return replace(self, facts=facts, names=names)
 
     def plus(self, facts: Iterable[Fact]) -> "KnowledgeBase":
         return replace(self, facts=[*self.facts, *more]) if (more := list(facts)) else self

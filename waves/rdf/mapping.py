@@ -69,7 +69,7 @@ class RowMapping:
         for triple in self.triples:
             subject, predicate, value = (spelt[term_map] for term_map in triple)
             # CONSTRUCT leaves out a triple with an unbound variable, or with a literal for a subject (§16.2).
-            valid = pc.and_not(pc.starts_with(predicate, "<"), pc.starts_with(subject, '"'))
+            valid = pc.and_not(pc.starts_with(predicate, "<"), pc.match_substring_regex(subject, '^("|<<)'))
             lines.append(
                 pc.if_else(valid, concatenate(subject, " ", predicate, " ", value, " .\n"), None).fill_null("")
             )

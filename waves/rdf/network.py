@@ -10,7 +10,7 @@ from waves.errors import InputError
 from waves.rdf.documents import line_of, read_quads
 from waves.rdf.identifiers import Identifiers, sensor_slug
 from waves.rdf.terms import Term
-from waves.rdf.vocabulary import OWL, PREFIXES, QUDT, QUDT_UNITS, RDF, RDFS, SOSA, SSN, WAVES
+from waves.rdf.vocabulary import PREFIXES, QUDT, QUDT_UNITS, RDF, RDFS, SOSA, SSN, WAVES
 from waves.site import Sector, Sensor, Site
 from waves.site.model import digest
 from waves.timeline import Span
@@ -35,7 +35,7 @@ def site_facts(site: Site, numbers: Mapping[str, int]) -> Iterator[Fact]:
 
 def _sensor(sensor: Sensor, node: NamedNode, number: int, ids: Identifiers) -> Iterator[Triple]:
     entry = sensor.entry
-    observed = "volume" if entry.measures == "index" else entry.measures
+    observed = entry.observes
     statements: list[tuple[NamedNode, Term | str | float | None]] = [
         (RDF.type, SOSA.Sensor),
         (RDF.type, WAVES.CustomerMeter if entry.customer else WAVES[f"{observed.title()}Sensor"]),
@@ -80,33 +80,26 @@ def exclusion(ids: Identifiers, sensor: str, reason: str, period: Span) -> Fact:
     return Triple(NamedNode(ids.prefix("sensor") + sensor), WAVES.excludedBecause, Literal(reason)), period
 
 
-def site_documents(site: Site) -> tuple[list[Triple], dict[NamedNode, NamedNode]]:
-    """The triples of the files under `knowledge/`, and the name that stands for each alias in them.
-
-    Things that are owl:sameAs each other keep one name, the site's if it has one. With two, a meter would count twice.
-    """
+def site_documents(site: Site) -> Iterator[tuple[Path, list[Triple]]]:
+    """The files under `knowledge/`. A blank node gets a name that is the same on every run."""
     ids = Identifiers(site.name)
-    triples: list[tuple[Any, Any, Any]] = []
-    names: dict[NamedNode, NamedNode] = {}
     for file in sorted(each for each in (site.folder / "knowledge").glob("[!.]*") if each.suffix.lower() in _RDF_FILES):
-        blanks: dict[BlankNode, NamedNode] = {}
-        for quad in read_quads(file, ids.base):
-            # A blank node gets a name that is the same on every run.
-            subject, predicate, value = (
-                blanks.setdefault(term, ids.node("blank", file.name, str(len(blanks))))
-                if isinstance(term, BlankNode)
-                else term
-                for term in (quad.subject, quad.predicate, quad.object)
-            )
-            triples.append((subject, predicate, value))
-            if predicate == OWL.sameAs and isinstance(subject, NamedNode) and isinstance(value, NamedNode):
-                _merge(names, subject, value, ids, file)
-    renamed = [[names.get(term, term) for term in triple] for triple in triples if triple[1] != OWL.sameAs]
-    renamed += [[one, OWL.sameAs, other] for pair in names.items() for one, other in (pair, pair[::-1])]
-    return [Triple(*triple) for triple in renamed], names
+        triples: list[Any] = [tuple(quad.triple) for quad in read_quads(file, ids.base)]
+        blanks = dict.fromkeys(term for triple in triples for term in triple if isinstance(term, BlankNode))
+        names = {blank: ids.node("blank", file.name, str(number)) for number, blank in enumerate(blanks)}
+        yield file, [renamed(Triple(*triple), names) for triple in triples]
 
 
-def _merge(names: dict[NamedNode, NamedNode], one: NamedNode, other: NamedNode, ids: Identifiers, file: Path) -> None:
+def renamed(triple: Triple, names: Mapping[Any, NamedNode]) -> Triple:
+    terms: list[Any] = [names.get(term, term) for term in triple]
+    return Triple(*terms)
+
+
+def merge_names(
+    names: dict[NamedNode, NamedNode], one: NamedNode, other: NamedNode, ids: Identifiers, file: Path
+) -> None:
+    """Things that are owl:sameAs keep one name, the site's if it has one. With two, a meter would count twice."""
+
     def is_ours(node: NamedNode) -> bool:
         return node.value.startswith((ids.prefix("sensor"), ids.prefix("sector"), *PREFIXES.values()))
 

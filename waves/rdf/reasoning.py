@@ -11,7 +11,10 @@ from typing import Any
 
 from pyoxigraph import DefaultGraph, NamedNode, QuerySolutions, Store
 
+from waves.rdf.chains import GraphChains, PeriodChains
 from waves.rdf.vocabulary import OWL, PREFIXES, RDF, RDFS, WAVES
+
+Update = str | Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ HIERARCHIES = (
     _rule("?a rdfs:subClassOf ?b => ?a rdfs:subClassOf ?a . ?b rdfs:subClassOf ?b"),  # rdfs10
     _rule("?p rdfs:subPropertyOf ?q => ?p rdfs:subPropertyOf ?p . ?q rdfs:subPropertyOf ?q"),  # rdfs6
 )
-TRANSITIVITY = (_rule("?p a owl:TransitiveProperty . ?x ?p ?y . ?y ?p ?z => ?x ?p ?z"),)  # prp-trp
+# prp-trp. As a join it takes the cube of a chain's length, so `waves.rdf.chains` runs it as a search.
+TRANSITIVITY = (_rule("?p a owl:TransitiveProperty . ?x ?p ?y . ?y ?p ?z => ?x ?p ?z"),)
 EQUALITY = (
     _rule("?x a owl:NamedIndividual => ?x owl:sameAs ?x"),  # eq-ref, for those declared
     _rule("?x owl:sameAs ?y => ?y owl:sameAs ?x"),  # eq-sym
@@ -74,11 +78,13 @@ SCHEMA_CLASSES = frozenset({OWL.SymmetricProperty, OWL.TransitiveProperty})
 
 def close_periods(store: Store, rules: Sequence[Entailment], overlap: Callable[[Any, Any], NamedNode | None]) -> None:
     """Close a store whose graphs stand for periods. A conclusion holds in the `overlap` of its premises' graphs."""
-    always = overlap(None, None)
+    always, chains = overlap(None, None), PeriodChains(store, overlap)
 
-    def updates() -> Iterator[str]:
+    def updates() -> Iterator[Update]:
         for rule in rules:
-            if rule.applies(store):
+            if rule in TRANSITIVITY:
+                yield from [chains.extend] * rule.applies(store)
+            elif rule.applies(store):
                 where = [f"GRAPH ?g{n} {{ {premise} }}" for n, premise in enumerate(rule.premises)]
                 where.append("BIND (?g0 AS ?in0)")
                 where += (
@@ -97,13 +103,18 @@ def close_graph(store: Store, graph: NamedNode, rules: Sequence[Entailment]) -> 
     What follows from the default graph alone stays there, so a window never repeats the knowledge base.
     """
 
+    chains = GraphChains(store, graph)
+
     def placed(premise: str, place: NamedNode | DefaultGraph) -> str:
         return f"GRAPH {graph} {{ {premise} }}" if place == graph else premise + " ."
 
-    def updates() -> Iterator[str]:
+    def updates() -> Iterator[Update]:
         places = (graph, DefaultGraph())
         for rule in rules:
             firsts = [place for place in places if rule.applies(store, place)]
+            if rule in TRANSITIVITY:
+                yield from [chains.extend] * bool(firsts)
+                continue
             for chosen in product(firsts, *(places for _ in rule.premises[1:])):
                 if graph in chosen:
                     where = " ".join(map(placed, rule.premises, chosen))
@@ -118,9 +129,12 @@ def close_graph(store: Store, graph: NamedNode, rules: Sequence[Entailment]) -> 
 
 
 def _repeat(
-    store: Store, updates: Callable[[], Iterator[str]], size: Callable[[], object], functions: Any = None
+    store: Store, updates: Callable[[], Iterator[Update]], size: Callable[[], object], functions: Any = None
 ) -> None:
     before = None
     while (batch := list(updates())) and before != (before := size()):
         for update in batch:
-            store.update(update, prefixes=PREFIXES, custom_functions=functions)
+            if isinstance(update, str):
+                store.update(update, prefixes=PREFIXES, custom_functions=functions)
+            else:
+                update()

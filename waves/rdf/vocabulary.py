@@ -40,7 +40,7 @@ QUDT_UNITS = {
     "chlorine": UNIT["MilliGM-PER-L"],
     "temperature": UNIT.DEG_C,
 }
-"""By observed property. An index is observed as the volume since its previous reading."""
+"""By observed property."""
 
 ALERT_KINDS = {
     kind: WAVES[kind.title().replace("_", "") + "Alert"]

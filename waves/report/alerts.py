@@ -74,11 +74,11 @@ def _with_evidence(lake: Lake, item: Item, day: date, say: Language) -> Item:
     subject = (
         [("sensor", "=", alert.sensor)] if alert.sensor else [("sector", "=", alert.sector)] if alert.sector else []
     )
-    parts = Days(lake).results(evidence_table(alert.filter), span, subject)
+    is_check = alert.kind not in ("burst", "leak")
+    parts = Days(lake).results(evidence_table(alert.filter, is_check), span, subject)
     if not parts:
         return item
     rows = pa.concat_tables(parts)
-    is_check = "limit" in rows.column_names
     ends = rows[END].cast(pa.int64()).to_pylist()
     columns = ("value", "limit") if is_check else ("measured_m3h", "expected_m3h")
     measured, reference = (rows[column].to_pylist() for column in columns)

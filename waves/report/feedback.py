@@ -25,7 +25,7 @@ def feedback_of_day(journal: Journal, day: date, calendar: Calendar) -> list[Not
         if change.action != "exclude" or change.undone or exclusion.since > midnight:
             continue
         readmission = changes.get(exclusion.id("readmit"))
-        is_kept = readmission is not None and readmission.undone
+        is_kept = readmission is not None and readmission.undone and not readmission.withdrawn
         if is_kept or (not change.withdrawn and midnight <= exclusion.until):
             shown = readmission if readmission and not is_kept and exclusion.until == midnight else change
             notes.append(Note(shown.id, shown.action, unquote(exclusion.sensor), exclusion.reason, shown.at))

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -21,13 +22,27 @@ from waves.rdf.vocabulary import WAVES
 from waves.results import END, START, conform
 
 
-def write_outputs(lake: Lake, graph: FilterGraph, day: date) -> None:
-    span = graph.calendar.span(day)
-    for output in (each for each in graph.statements.values() if isinstance(each, Output)):
-        rule = graph.rules[output.input.key]
+def write_outputs(lake: Lake, graph: FilterGraph, first: date, last: date) -> None:
+    """For these days, and anew for each earlier one that has outputs and has since been redone."""
+    outputs = [each for each in graph.statements.values() if isinstance(each, Output)]
+    for day, inputs in Days(lake).committed().items() if outputs else ():
+        stamp = lake.site.var / "outputs" / str(day) / ".lineage"
+        if first <= day <= last or (stamp.exists() and stamp.read_text() != inputs.lineage):
+            _write_day(lake, graph, outputs, day, stamp.parent)
+            with replacing(stamp) as draft:
+                draft.write_text(inputs.lineage)
+
+
+def _write_day(lake: Lake, graph: FilterGraph, outputs: list[Output], day: date, folder: Path) -> None:
+    span, failed = graph.calendar.span(day), Days(lake).failures(day)
+    for output in outputs:
+        rule, path = graph.rules[output.input.key], folder / output.file.text
+        if rule.name in failed:
+            # An empty file would say that nothing was found.
+            path.unlink(missing_ok=True)
+            continue
         parts = (conform(part, rule.plan.schema) for part in Days(lake).results(rule.table, span))
         results = pa.concat_tables([rule.plan.schema.empty_table(), *parts])
-        path = lake.site.var / "outputs" / str(day) / output.file.text
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             if path.suffix == ".csv":
                 rows = plain_rows(graph, rule, results)

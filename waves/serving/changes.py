@@ -57,7 +57,9 @@ def fed_back(site: Site) -> list[Fact]:
     """What feedback has added to the knowledge base, up to the last publication."""
     changes = list_changes(site)
     made = (change.exclusion for change in changes if change.action == "exclude" and not change.withdrawn)
-    return as_facts(in_force(made, (change for change in changes if change.undone)), Identifiers(site.name))
+    return as_facts(
+        in_force(made, (change for change in changes if change.undone and not change.withdrawn)), Identifiers(site.name)
+    )
 
 
 def set_undone(site: Site, change_id: str, undone: bool) -> Change:

@@ -86,6 +86,11 @@ class SensorEntry(Dated):
     min_bar: float | None = None
     excluded: Annotated[Name | None, BeforeValidator(_as_reason)] = None
 
+    @property
+    def observes(self) -> Measure:
+        """An index is observed as the volume since its previous reading."""
+        return "volume" if self.measures == "index" else self.measures
+
     @model_validator(mode="after")
     def _fits_its_measure(self) -> Self:
         if conversion(self.unit, self.measures) is None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from typing import Any, Literal
 
@@ -83,6 +84,13 @@ def conversion(unit: str, measure: Measure) -> Conversion | None:
         return None
     zero, one = (float(registry.Quantity(value, source).to(stored).magnitude) for value in (0.0, 1.0))
     return Conversion(float(f"{one - zero:.15g}"), float(f"{zero:.15g}"))
+
+
+def nearest_unit(text: str, measure: Measure) -> str:
+    """For a suggestion: the unit of a measure that a mistyped one may have meant, or else the stored one."""
+    spellings = (*_SPELLINGS, "m3/h", "m3/d", "l/s", "l/min", "l/h", "mg/l")
+    close = (each for each in get_close_matches(text.lower(), spellings) if conversion(each, measure))
+    return next(close, STORED_UNITS[measure])
 
 
 def is_unit(text: str) -> bool:

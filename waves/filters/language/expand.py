@@ -1,14 +1,16 @@
 """Writes a one-line rule as RSP-QL. `waves rules show` prints the result, for a user who wants to go further."""
 
 from collections.abc import Sequence
+from datetime import date
+from math import gcd
 from textwrap import indent
 
-from waves.filters.language.series import Series
+from waves.filters.language.series import Series, sectors_of, unit_measure
 from waves.filters.language.statements import Alert, Figure, Limit, Measure
 from waves.rdf.vocabulary import ALERT_KINDS, PREFIXES, WAVES
 from waves.site import units
 from waves.site.model import did_you_mean
-from waves.timeline import MINUTE, SECOND, spell_duration
+from waves.timeline import MINUTE, ONE_DAY, SECOND, Calendar, spell_duration
 
 CHECK_KINDS = ("pressure", "water_quality", "sensor_fault", "customer_leak", "rule")
 _KINDS_BY_MEASURE = {"pressure": "pressure", "chlorine": "water_quality", "temperature": "water_quality"}
@@ -16,10 +18,9 @@ _AGGREGATES = {"range": "MAX(?value) - MIN(?value)", "count": "COUNT(*)"}
 _DAY_MINUTES = 24 * 60
 
 
-def expand(statement: Measure, inputs: Sequence[Series], sees_excluded: bool) -> str:
+def expand(statement: Measure, inputs: Sequence[Series], sees_excluded: bool, calendar: Calendar) -> str:
     """`inputs` has the series of each figure. A rule on sensors' health has to see those that are excluded."""
     per = statement.per.key if statement.per else inputs[0].per
-    sees_excluded = sees_excluded or (isinstance(statement, Alert) and kind_of(statement, inputs[0]) == "sensor_fault")
     figures = list(enumerate(zip(statement.figures, inputs, strict=True), start=1))
     where = [_figure(number, figure, series, per, sees_excluded) for number, (figure, series) in figures]
     about = f"waves:{per} ?{per}"
@@ -27,7 +28,7 @@ def expand(statement: Measure, inputs: Sequence[Series], sees_excluded: bool) ->
         where += [*_members(inputs[0], sees_excluded), "OPTIONAL { ?sensor waves:locatedIn ?sector }"]
         about += " ; waves:sector ?sector"
     if statement.hours:
-        where += _within_hours(statement, *statement.hours)
+        where += _within_hours(statement, *statement.hours, calendar)
 
     template = f"[] a waves:Measure ; {about} ; waves:value ?value1 ."
     if isinstance(statement, Alert):
@@ -68,10 +69,14 @@ def _figure(number: int, figure: Figure, series: Series, per: str, sees_excluded
     function, body = figure.function.key, [f"WINDOW <w{number}> {_braces(series.events)}"]
     subjects = series.subjects
     if per != series.per:
-        if per == "sensor":
-            raise figure.input.error(f'{figure.input.key} has one figure a sector. Write "per sector".')
-        subjects = f"{{ SELECT DISTINCT ?sector {{ {series.subjects} ?sensor waves:locatedIn ?sector }} }}"
+        subjects = sectors_of(" ".join(_members(series, sees_excluded)))
         body += [*_members(series, sees_excluded), "?sensor waves:locatedIn ?sector ."]
+    if function == "count" and series.members is None:
+        raise figure.input.error(
+            f"{figure.input.key} is SPARQL, so who is silent in it is unknown. Count in SPARQL too."
+        )
+    if function == "sum" and unit_measure(function, series) not in ("volume", None):
+        raise figure.function.error(f'a sum of {series.measure} depends on how often it is read. Did you mean "avg"?')
     aggregate = _AGGREGATES.get(function, f"{function.upper()}(?value)")
     name = f"?{'count' if function == 'count' else 'value'}{number}"
     grouped = _braces(f"SELECT ?{per} ({aggregate} AS {name})", f"WHERE {_braces(*body)}", f"GROUP BY ?{per}")
@@ -99,32 +104,37 @@ def _limit(number: int, figure: Figure, limit: Limit, series: Series, per: str) 
 
 def _in_stored_unit(figure: Figure, limit: Limit, series: Series) -> float:
     number, function = float(limit.number.text), figure.function.key
-    subject = f"{function}({figure.input.key})"
-    if function == "count" or series.measure is None:
+    subject, measure = f"{function}({figure.input.key})", unit_measure(function, series)
+    if measure is None:
         if limit.unit and not (function == "count" and limit.unit.key in ("reading", "readings")):
             raise limit.unit.error(f'{subject} has no known unit. Remove "{limit.unit.text}".')
         return number
-    stored = units.STORED_UNITS[series.measure]
     if limit.unit is None:
-        if number == 0 and series.measure != "temperature":
+        if number == 0 and measure != "temperature":
             return number
-        raise limit.number.error(f'{subject} needs a unit. Did you mean "{limit.number.text} {stored}"?')
-    conversion = units.conversion(limit.unit.text, series.measure)
+        remedy = f'Did you mean "{limit.number.text} {units.STORED_UNITS[measure]}"?'
+        raise limit.number.error(f"{subject} needs a unit. {remedy}")
+    conversion = units.conversion(limit.unit.text, measure)
     if conversion is None:
-        raise limit.unit.error(f'"{limit.unit.text}" is not a unit of {series.measure}. Did you mean "{stored}"?')
+        remedy = f'Did you mean "{units.nearest_unit(limit.unit.text, measure)}"?'
+        raise limit.unit.error(f'"{limit.unit.text}" is not a unit of {measure}. {remedy}')
     # A difference of temperatures has no offset.
-    return float(f"{number * conversion.scale + (0 if function == 'range' else conversion.offset):.14g}")
+    offset = 0 if function == "range" or series.is_difference else conversion.offset
+    return float(f"{number * conversion.scale + offset:.12g}")
 
 
-def _within_hours(statement: Measure, since: int, until: int) -> list[str]:
+def _within_hours(statement: Measure, since: int, until: int, calendar: Calendar) -> list[str]:
     longest = max(statement.figures, key=lambda figure: figure.range)
     length, wraps = longest.range // MINUTE, until <= since
     latest = until + wraps * _DAY_MINUTES - length
     if latest < since:
         raise longest.input.error(f"a window of {spell_duration(longest.range)} does not fit between these hours.")
-    if longest.step // MINUTE > latest - since + 1 and longest.step > 60 * MINUTE:
-        cause = 'with this step, a window may never fall between these hours. Add "every 1 h" after its length.'
-        raise longest.input.error(cause)
+    # Steps count from 1970 in UTC, so where they fall in the local day changes with the clocks.
+    for day in (first + n * ONE_DAY for first in (date(2024, 1, 15), date(2024, 7, 15)) for n in range(7)):
+        opens = calendar.midnight(day) + since * MINUTE
+        if -(opens + longest.range) % longest.step > (latest - since) * MINUTE:
+            step = spell_duration(gcd(since, length, 60, opens // MINUTE) * MINUTE)
+            raise longest.input.error(f'on some days no window falls between these hours. Write "every {step}".')
     start = "waves:localTime(waves:windowStart())"
     after_midnight = f" || ?minute <= {until - length}" if wraps else ""
     minute = f"BIND (60 * HOURS({start}) + MINUTES({start}) AS ?minute)"

@@ -26,6 +26,7 @@ from waves.query.streams import READINGS, Periodic, Uniform
 from waves.query.syntax.limits import MAX_RATIO
 from waves.query.windows import MAX_RANGE
 from waves.rdf.vocabulary import QUDT_UNITS
+from waves.site.model import did_you_mean
 from waves.timeline import DAY, MINUTE
 
 MAX_CHARACTERS = 200_000
@@ -45,16 +46,22 @@ def parse_statements(text: str, file: Path) -> Iterator[Statement | tuple[str, I
     for found in statements:
         words, label = Words(found), f"{file.name}:{found[0].line}"
         try:
+            # With its keyword mistyped, it is still the statement of that name, and what that has done must stand.
+            if len(found) > 1 and did_you_mean(found[0].key, _PARSERS):
+                label = _as_alert(found[1]).key
             keyword = words.expect(*_PARSERS).key
-            name = words.name("a name")
-            if keyword == "alert" and name.key in (READINGS, *QUDT_UNITS):
-                name = replace(name, text=f"{name.key}-alert")
+            name = _as_alert(words.name("a name")) if keyword == "alert" else words.name("a name")
             label = name.key
             statement = _PARSERS[keyword](name, words)
             words.end()
             yield statement
         except InputError as error:
             yield label, error
+
+
+def _as_alert(name: Word) -> Word:
+    """`alert pressure when…` cannot have the name of the stream that it reads."""
+    return replace(name, text=f"{name.key}-alert") if name.key in (READINGS, *QUDT_UNITS) else name
 
 
 def _source(name: Word, words: Words) -> Source:
@@ -107,7 +114,10 @@ def _alert(name: Word, words: Words) -> Alert:
 
 
 def _figure(words: Words, limited: bool) -> Figure:
-    function = words.expect(*FUNCTIONS)
+    mean = words.peek()
+    function = (
+        replace(words.take(""), text="avg") if mean and mean.key in ("mean", "average") else words.expect(*FUNCTIONS)
+    )
     words.expect("(")
     source = words.name("a source")
     words.expect(")")
@@ -121,7 +131,7 @@ def _figure(words: Words, limited: bool) -> Figure:
 
 def _limit(words: Words) -> Limit:
     comparison = words.take("a comparison such as < or >=", "|".join(_COMPARISONS))
-    if setting := words.accept("min-bar"):
+    if setting := words.accept("min_bar"):
         words.expect("else")
     number = words.number("a number")
     unit = words.take("a unit") if (word := words.peek()) and word.key not in _AFTER_A_LIMIT else None
@@ -154,18 +164,18 @@ def _length(words: Words) -> int:
 
 def _detector(name: Word, words: Words) -> Detector:
     words.expect("=")
-    method = words.expect("burst")
+    words.expect("burst")
     words.expect("on")
-    return Detector(name, words.text, words.name("a query"), method)
+    return Detector(name, words.text, words.name("a query"))
 
 
 def _output(name: Word, words: Words) -> Output:
     words.expect("=")
-    source = words.name("a query or an alert")
+    source = _as_alert(words.name("a query or an alert"))
     words.expect("to")
     file = words.string("a file's name")
-    if not re.fullmatch(r"\w[\w .-]{0,100}\.(csv|jsonl|nq)", file.text):
-        raise file.error('name a file without a folder, ending in .csv, .jsonl or .nq, such as "hourly.csv".')
+    if not re.fullmatch(r"\w[\w .-]{0,50}\.(csv|jsonl|nq)", file.text):
+        raise file.error('name a short file without a folder, ending in .csv, .jsonl or .nq, such as "hourly.csv".')
     return Output(name, words.text, source, file)
 
 
@@ -174,7 +184,7 @@ def _feedback(name: Word, words: Words) -> Feedback:
     words.expect("exclude")
     words.accept("sensor", "sensors")
     words.expect("when")
-    alert = words.name("an alert")
+    alert = _as_alert(words.name("an alert"))
     reason = words.string("a reason").text if words.accept("because") else alert.key
     wait = _length(words) if words.accept("readmit") and words.expect("after") else DAY
     return Feedback(name, words.text, alert, reason, wait)

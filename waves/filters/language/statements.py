@@ -61,7 +61,7 @@ class Sampler(Reader):
 
 @dataclass(frozen=True)
 class Detector(Reader):
-    method: Word
+    pass
 
 
 @dataclass(frozen=True)

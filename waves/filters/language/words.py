@@ -11,18 +11,35 @@ from waves.timeline import parse_duration
 
 _WORD = re.compile(
     r"""(?P<comment>\#.*) | "[^"]*"? | “[^”]*”? | <= | >= | != | == | [<>=(),%≤≥]
-      | (?:(?<![\w.])[+−-])?\d[\d.:]*(?:,\d+)?(?:e[+-]?\d+)?(?![\w-]*-) | [^\s<>=!(),%"\#≤≥]+ | \S""",
+      | (?:(?<![\w.])[+−-])?\.?\d[\d.:]*(?:[eE][+-]?\d+)?(?![\w-]*-) | [^\s<>=!(),%"\#≤≥]+ | \S""",
     re.X,
+)
+_GOES_ON = (
+    "when",
+    "and",
+    "or",
+    "over",
+    "every",
+    "per",
+    "between",
+    "because",
+    "readmit",
+    "<",
+    ">",
+    "<=",
+    ">=",
+    "=",
+    ",",
 )
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
 
 
 def split_statements(text: str, file: Path, starts: set[str]) -> Iterator[list[Word]]:
-    """A statement begins a line. An indented line continues it, unless it begins with one of `starts`."""
+    """A line that has one of `starts` begins a statement. One that is indented, or begins like a clause, goes on."""
     words: list[Word] = []
     for number, line in enumerate(text.split("\n"), start=1):
         found = [Word(each[0], file, number, each.start() + 1) for each in _WORD.finditer(line) if not each["comment"]]
-        if found and words and (found[0].column == 1 or found[0].key in starts):
+        if found and words and (found[0].key in starts or (found[0].column == 1 and found[0].key not in _GOES_ON)):
             yield words
             words = []
         words += found
@@ -51,7 +68,7 @@ class Words:
         return self._words[self._position] if self._position < len(self._words) else None
 
     def accept(self, *keywords: str) -> Word | None:
-        if (word := self.peek()) and word.key in keywords:
+        if (word := self.peek()) and word.key in (each.replace("_", "-") for each in keywords):
             return self.take("")
         self._wanted += keywords
         return None
@@ -89,11 +106,11 @@ class Words:
         return tuple(tags)
 
     def number(self, what: str) -> Word:
-        if (word := self.peek()) and re.fullmatch(r"[+−-]?\d+,\d+", word.text):
-            raise word.error(
-                f'"{word.text}" has a comma. Write {word.text.replace(",", ".")} or {word.text.replace(",", "")}.'
-            )
-        word = self.take(what, r"[+−-]?\d{1,30}(\.\d{1,30})?(e[+-]?\d\d?)?")
+        word = self.take(what, r"[+−-]?([0-9]{1,30}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?")
+        comma, digits, *_ = [*self._words[self._position : self._position + 2], word, word]
+        if comma.text == "," and digits is not word and digits.text.isdigit():
+            whole, rest = word.text, digits.text
+            raise word.error(f'"{whole},{rest}" has a comma. Write {whole}.{rest} or {whole}{rest}.')
         return Word(word.text.replace("−", "-"), word.file, word.line, word.column)
 
     def duration(self) -> tuple[int, Word]:

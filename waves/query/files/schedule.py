@@ -53,9 +53,10 @@ class _Cursor:
     def move(self, at: Instant) -> None:
         raise NotImplementedError
 
-    def _counted(self, total: int) -> Span:
-        """The events whose last triple is among the latest, when `total` have come. None is ever split."""
-        return Span(*np.searchsorted(self._totals, [total - self._window.range, total], "right").tolist())
+    def _latest(self, end: int) -> Span:
+        """The fewest events before a position that fill the window. None is ever split."""
+        start = np.searchsorted(self._totals, self._totals[end - 1] - self._window.range, "right") if end else 0
+        return Span(min(int(start), max(end - 1, 0)), end)
 
 
 class _TimeSteps(_Cursor):
@@ -70,9 +71,10 @@ class _TimeSteps(_Cursor):
         self.held = Span(*np.searchsorted(self._times, [self.bounds.start, self.bounds.end]).tolist())
         self.is_live = bool(self.held)
         if self._window.range_in != "time":
-            self.held = self._counted(int(self._totals[self.held.end - 1])) if self.held.end else Span(0, 0)
+            self.held = self._latest(self.held.end)
             self.bounds = Span(int(self._times[self.held.start]) if self.held else self.bounds.end, self.bounds.end)
-            self.is_live = self.held != before
+            # It would hold its events for ever, so the end of the file closes it.
+            self.is_live = bool(self.held) and before.end < len(self._times)
 
     def _after(self, at: Instant) -> Instant:
         # Half a step more, since local days differ in length.
@@ -89,8 +91,13 @@ class _CountSteps(_Cursor):
         self.is_live = self.next_step(False) == at
         if self.is_live:
             self.held = self._following()
-            self.bounds = Span(int(self._times[min(self.held.start, self.held.end - 1)]), at - 1)
+            self.bounds = Span(int(self._times[self.held.start]), at - 1)
 
     def _following(self) -> Span:
-        step = self._window.step
-        return self._counted(-(-int(self._totals[self.held.end]) // step) * step)
+        step, counted = self._window.step, self._totals[self.held.end - 1] if self.held.end else 0
+        end = int(np.searchsorted(self._totals, (counted // step + 1) * step)) + 1
+        if end <= len(self._times):
+            return self._latest(end)
+        # At the end of the file, a window that does not overlap the one before has only what is left.
+        last = self._latest(len(self._times))
+        return last if step < self._window.range else last & Span(self.held.end)

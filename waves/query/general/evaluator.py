@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pyoxigraph import DefaultGraph, NamedNode, QuerySolutions, RdfFormat, Store, parse
+from pyoxigraph import DefaultGraph, NamedNode, QuerySolutions, RdfFormat, Store, Triple, parse
 
 from waves.query.backend import QueryFailed
 from waves.query.general.functions import functions
@@ -78,7 +78,7 @@ class Dataset:
             },
         )
         assert isinstance(found, QuerySolutions)
-        rows = [[term and str(term) for term in row] for row in islice(found, MAX_SOLUTIONS + 1)]
+        rows = [[_spelt(term) for term in row] for row in islice(found, MAX_SOLUTIONS + 1)]
         if len(rows) > MAX_SOLUTIONS:
             raise QueryFailed(f"one evaluation has more than {MAX_SOLUTIONS:,} solutions. Check the query's joins.")
         if self._room > 0:
@@ -115,3 +115,7 @@ class Dataset:
         self._store.extend(parse(quads, RdfFormat.N_QUADS, lenient=True))
         self._room -= len(quads) + 100
         close_graph(self._store, graph, self._evaluator.entailment)
+
+
+def _spelt(term: object) -> str | None:
+    return None if term is None else f"<<( {term} )>>" if isinstance(term, Triple) else str(term)

@@ -1,5 +1,6 @@
 """Refuses a name that could only be a mistake. A misspelt one would match nothing, and say nothing."""
 
+import logging
 from collections.abc import Iterable
 from functools import cache
 
@@ -9,9 +10,11 @@ from waves.errors import InputError
 from waves.query.algebra import Call, Graph, Node, Pattern, Query, Service, Var, in_scope, rewrite, walk
 from waves.query.passes.context import Context
 from waves.query.syntax.functions import ARITIES, unknown_function
-from waves.rdf.vocabulary import WAVES
+from waves.rdf.vocabulary import RDF, WAVES
 from waves.resources import ONTOLOGY
 from waves.site.model import did_you_mean
+
+log = logging.getLogger(__name__)
 
 
 def check_names(root: Node, context: Context) -> Node:
@@ -20,20 +23,32 @@ def check_names(root: Node, context: Context) -> Node:
         if ":" in call.function and call.function not in ARITIES:
             raise InputError(unknown_function(call.function), line=call.line)
     require_defined(walk(local, Pattern))
-    for graph in walk(local, Graph):
-        if not isinstance(graph.name, NamedNode) or graph.name.value not in context.windows:
-            continue
-        if (mapping := context.mapping(graph.name.value)) is None or mapping.open:
-            continue
-        stated = context.stream(graph.name.value).mapping
-        offered = {*walk(stated and stated.triples, NamedNode), *(entry.triple[1] for entry in mapping.entries)}
-        inside = rewrite(graph.child, lambda part: None if isinstance(part, Graph) else part, spare=Graph)
-        for pattern in walk(inside, Pattern):
-            if isinstance(pattern.predicate, NamedNode):
-                remedy = "is not a property of this stream's events. Facts on sensors and sectors go outside WINDOW."
-                known = {each.value for each in offered if isinstance(each, NamedNode)}
-                _require(pattern.predicate, known, remedy, pattern.line)
+    windows = [graph for graph in walk(local, Graph) if getattr(graph.name, "value", None) in context.windows]
+    for window in windows:
+        _check_window(window, context)
+    if context.windows and all(each.named for each in context.windows.values()) and not any(walk(local, Graph)):
+        log.warning("No pattern stands in WINDOW { }, so the query sees none of the events.")
     return root
+
+
+def _check_window(window: Graph, context: Context) -> None:
+    assert isinstance(window.name, NamedNode)
+    for inner in walk(window.child, Graph):
+        if isinstance(inner.name, Var) and not context.environment.graphs:
+            cause = "a window holds the union of its events, not their graphs. For an event's time, use timestamp(?v)."
+            raise InputError(cause, line=inner.line)
+    mapping, stated = context.mapping(window.name.value), context.stream(window.name.value).mapping
+    if mapping is None or stated is None or mapping.open:
+        return
+    triples = (*stated.triples, *(entry.triple for entry in mapping.entries))
+    offered = {term.value for term in walk(triples, NamedNode)}
+    remedy = "of this stream's events. Facts on sensors and sectors go outside WINDOW."
+    inside = rewrite(window.child, lambda part: None if isinstance(part, Graph) else part, spare=Graph)
+    for pattern in walk(inside, Pattern):
+        if isinstance(pattern.predicate, NamedNode):
+            _require(pattern.predicate, offered, f"is not a property {remedy}", pattern.line)
+        if pattern.predicate == RDF.type and isinstance(pattern.object, NamedNode):
+            _require(pattern.object, offered, f"is not a class {remedy}", pattern.line)
 
 
 def check_template(query: Query) -> None:

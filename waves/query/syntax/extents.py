@@ -34,13 +34,13 @@ def read_extent(text: str, every: int | None = None, eager: bool = False) -> Ext
 
     CQELS's count windows are `eager`: they move on with each event.
     """
-    words = " ".join(text.strip("[]").replace(",", ", ").split())
+    words = " ".join(re.sub("#.*", "", text).strip("[]").replace(",", ", ").split())
     if words.upper() == "NOW":
         return Extent(NOW, NOW)
     if words.upper() == "ALL":
         return Extent(EVERY_EVENT, every or 1, "events", "time" if every else "events")
     match = _EXTENT.fullmatch(words)
-    if match is None:
+    if match is None or re.search(r"\b(to now ?-|report|tick|start)", words, re.I):
         raise InputError(f"[{words}] is not a window. Write [RANGE PT1H STEP PT15M], or [ELEMENTS 100 STEP 10].")
     step, every = match["step"], None if match["tumbling"] else every
 

@@ -1,5 +1,7 @@
 """The functions that a query may call, and how many arguments each takes."""
 
+import re
+
 from waves.query.algebra import Call, Var
 from waves.rdf.vocabulary import WAVES, XSD
 from waves.site.model import did_you_mean
@@ -40,4 +42,5 @@ def check_call(call: Call) -> str | None:
 
 
 def unknown_function(name: str) -> str:
-    return f"there is no function {name}.{did_you_mean(name, ARITIES)}"
+    hint = did_you_mean(name, ARITIES) if name.startswith(WAVES.iri) else ""
+    return f"there is no function {name}.{hint or did_you_mean(re.split('[/#]', name)[-1].upper(), ARITIES)}"

@@ -17,7 +17,8 @@ MAX_COUNT = 10**9
 # Oxigraph's parser tries each arity of these in turn, so its time doubles with every level.
 _BACKTRACKING, _MAX_BACKTRACKING = ("SUBSTR", "REPLACE", "REGEX"), 12
 _SPLIT = "Split it into several rules."
-_QUOTED = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|<[^<>\s]*>|#.*""")
+_STRINGS = (rf"{quote}(?:[^\\]|\\.)*?{quote}" for quote in ('"""', "'''", '"', "'"))
+_QUOTED = re.compile("|".join([*_STRINGS, r"<[^<>\s]*>", "#.*"]))
 
 
 def too_deep() -> InputError:

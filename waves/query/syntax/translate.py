@@ -69,7 +69,7 @@ class Translator(PatternTranslator):
         return Query(form, root, variables, template, windows, self._operator, output, tuple(self._graphs), self._base)
 
     def register(self, token: Token) -> None:
-        match = _REGISTER.fullmatch(token)
+        match = _REGISTER.fullmatch(re.sub(r"\s#.*", "", token))
         if match is None or self._output:
             raise at(token, "write this once, as REGISTER RSTREAM <name> AS, or with ISTREAM or DSTREAM.")
         self._output = token.update(value=match[2])
@@ -110,7 +110,7 @@ class Translator(PatternTranslator):
         name, group = children
         declared = [NamedNode(window.name) for window in self._windows.values() if window.named]
         if not declared or (isinstance(name, NamedNode) and name not in declared):
-            hint = did_you_mean(str(name), map(str, declared)) or " Add a FROM NAMED WINDOW for it."
+            hint = did_you_mean(str(name), map(str, declared)) or " Declare it with FROM NAMED WINDOW."
             raise at(meta, f"this window is not declared.{hint}")
         if isinstance(name, NamedNode):
             return Graph(name, group.node, meta.line)

@@ -105,10 +105,8 @@ def _column(variable: Var, name: str, terms: list[Any], line: int, context: Cont
     if not kinds:
         return None
     kind, values = kinds.pop(), [each and each[0] for each in held]
-    # Readings name their sensor without the site's prefix, and a join on that is much faster than one on whole IRIs.
-    prefix = context.environment.knowledge.ids.prefix("sensor")
-    if kind is Kind.IRI and all(value is None or value.startswith(prefix) for value in values):
-        values = [value and value.removeprefix(prefix) for value in values]
-    else:
-        prefix = ""
+    # Joins and groups are much faster on short keys, and readings name their sensor without the site's prefix.
+    prefixes = map(context.environment.knowledge.ids.prefix, ("sensor", "sector") if kind is Kind.IRI else ())
+    prefix = next((each for each in prefixes if all(value is None or value.startswith(each) for value in values)), "")
+    values = [value and value.removeprefix(prefix) for value in values] if prefix else values
     return Field(variable, name, kind, None in values, prefix), pa.array(values, kind.arrow)

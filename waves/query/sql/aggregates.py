@@ -28,7 +28,7 @@ class Aggregates:
             return UNBOUND
         if function == "SAMPLE":
             # Any will do, and the least is the same on every engine.
-            return replace(argument, sql=self._apply("MIN", argument.sql), iri=None)
+            return replace(argument, sql=self._apply("MIN", argument.sql), iri=None, holds=None)
         value = self._strict(aggregate, decoded(argument, self._dialect), distinct)
         if not argument.nullable:
             return value

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from waves.query.algebra import Call, Expression, Var
+from waves.query.algebra import Call, Expression, Var, conjuncts
 from waves.query.declined import Declined
 from waves.query.sql.dialects import Dialect
 from waves.query.sql.values import UNBOUND, Scope, Value, as_double, common_kind, decoded, derived, same_term
@@ -46,7 +46,9 @@ class Expressions:
         return self.constant(expression)
 
     def condition(self, expression: Expression) -> str:
-        return self._truth(self.value(expression)).sql
+        """Here an error is as good as false, so a comparison can stay one that a back end pushes into its scan."""
+        truths = (self._truth(self.value(each)) for each in conjuncts(expression))
+        return f"({' AND '.join(truth.holds or truth.sql for truth in truths)})"
 
     def constant(self, term: Term, compared: bool = False) -> Value:
         """A time loses its offset in a column, which matters to all but a comparison."""
@@ -127,7 +129,8 @@ class Expressions:
             # Both back ends rank NaN above all numbers. Oxigraph ranks it with nothing but itself.
             a, b = as_double(left), as_double(right)
             ranked = f"isnan({a}) = isnan({b})" if "=" in operator else f"NOT (isnan({a}) OR isnan({b}))"
-            return Value(f"CASE WHEN {ranked} THEN {a} {operator} {b} END", Kind.BOOLEAN, nullable=True)
+            test = f"{a} {operator} {b}"
+            return Value(f"CASE WHEN {ranked} THEN {test} END", Kind.BOOLEAN, True, holds=f"{test} AND {ranked}")
         if kinds <= TIMES or kinds in ({Kind.INTEGER}, {Kind.STRING}, {Kind.DATE}):
             return derived(f"({left.sql} {operator} {right.sql})", Kind.BOOLEAN, left, right)
         assert left.kind and right.kind

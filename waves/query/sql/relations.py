@@ -113,7 +113,8 @@ class Relations:
     def named(self, statement: str, like: Relation) -> Relation:
         alias, column = self.alias(), self.dialect.column
         columns = {
-            each: replace(value, sql=f"{alias}.{column(each.name)}", iri=None) for each, value in like.columns.items()
+            each: replace(value, sql=f"{alias}.{column(each.name)}", iri=None, holds=None)
+            for each, value in like.columns.items()
         }
         when = {name: f"{alias}.{column(name)}" for name in like.when}
         return Relation(f"(\n{indent(statement, '  ')}\n) {alias}", columns, when, like.window)

@@ -39,6 +39,8 @@ class Value:
     coding: Affixes | Codes | None = None
     iri: str | None = None
     """Set if it is this constant."""
+    holds: str | None = None
+    """Simpler SQL that is true exactly where `sql` is."""
 
 
 UNBOUND = Value("NULL", None, nullable=True)

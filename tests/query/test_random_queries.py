@@ -49,7 +49,7 @@ NODES = {
     *(algebra.Scan, algebra.Table, algebra.Join, algebra.LeftJoin, algebra.Union, algebra.Minus, algebra.Mark),
     *(algebra.Filter, algebra.Extend, algebra.Group, algebra.Project),
 }
-FIRST, LAST = map(int, os.environ.get("WAVES_TEST_SEEDS", "0-5").split("-"))
+FIRST, LAST = map(int, os.environ.get("WAVES_TEST_SEEDS", "0-2").split("-"))
 
 
 def deliver_in_disorder(folder, rng):

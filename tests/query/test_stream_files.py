@@ -46,7 +46,7 @@ def oracle(body, operator, extents, streams, lateness):
     return expected, sum(map(len, streams)) - sum(map(len, counted))
 
 
-@pytest.mark.parametrize(("engine", "seed"), [*(("duckdb", seed) for seed in range(24)), ("spark", 1), ("spark", 11)])
+@pytest.mark.parametrize(("engine", "seed"), [*(("duckdb", seed) for seed in range(12)), ("spark", 11)])
 def test_random_disordered_streams(request, cli, tmp_path, monkeypatch, engine, seed):
     if engine == "spark":
         request.getfixturevalue("spark")

@@ -1,7 +1,7 @@
 """The parser's entry point, and its messages for text that the grammar rejects."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from lark import Lark, UnexpectedInput
@@ -18,6 +18,8 @@ _KEYWORDS = """
     FILTER BIND VALUES EXISTS GROUP HAVING ORDER LIMIT OFFSET DISTINCT"""
 
 
+# Feedback has every rule planned anew.
+@lru_cache(maxsize=256)
 def parse_query(text: str, base: str) -> Query:
     """Raises InputError, with the line, on anything that is invalid or past a limit."""
     check_text(text)

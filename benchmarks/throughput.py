@@ -27,7 +27,7 @@ from waves.engines.duckdb import DuckDBBackend
 from waves.filters import build_graph
 from waves.lake import Readings, open_lake
 from waves.query import SPARK, Backend, Environment, Plan, parse_query, plan_query
-from waves.query.algebra import properties_of
+from waves.query.trees import properties_of
 from waves.rdf.mapping import RowMapping
 from waves.rdf.vocabulary import RDF
 from waves.results import EVENT, START

@@ -21,6 +21,7 @@ from waves.ingest import ingest
 from waves.lake import Readings, open_lake
 from waves.query import algebra, plan_query
 from waves.query.compile import Compiled
+from waves.query.trees import walk
 from waves.timeline import HOUR
 
 DAY = date(2024, 3, 31)
@@ -97,7 +98,7 @@ def test_random_queries(request, tmp_path, engine, seed):
     for name, (_, text) in zip(names, texts, strict=True):
         program = graph.rules[name].plan.program
         assert isinstance(program, Compiled), f"{program.reason}\n{text}"
-        compiled |= {type(node) for node in algebra.walk(program.root, algebra.Part)}
+        compiled |= {type(node) for node in walk(program.root, algebra.Part)}
     assert compiled >= NODES or engine == "spark"
 
     shuffled = readings.take(rng.sample(range(len(readings)), len(readings)))

@@ -16,10 +16,11 @@ from waves.database import open_duckdb
 from waves.errors import InputError
 from waves.files import read_text
 from waves.query import Environment, parse_query
-from waves.query.algebra import Graph, Query, walk
+from waves.query.algebra import Graph, Query
 from waves.query.endpoints import Endpoints
 from waves.query.files.events import Events, read_events
 from waves.query.syntax.limits import check_file
+from waves.query.trees import walk
 from waves.rdf.documents import read_quads
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.knowledge import KnowledgeBase

@@ -20,14 +20,13 @@ from waves.query.algebra import (
     Table,
     Var,
     Window,
-    parts_of,
-    variables_of,
 )
 from waves.query.compile import Compiled
 from waves.query.general.program import General
 from waves.query.sparql import SparqlWriter
 from waves.query.sql.dialects import DUCKDB, SPARK
 from waves.query.syntax.extents import EVERY_EVENT
+from waves.query.trees import parts_of, variables_of
 from waves.rdf.vocabulary import PREFIXES
 from waves.timeline import spell_duration
 

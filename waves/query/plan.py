@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from waves.errors import InputError
-from waves.query.algebra import Empty, Node, Query, Var, Window, variables_of
+from waves.query.algebra import Empty, Node, Query, Var, Window
 from waves.query.backend import Backend, QueryFailed, for_sql
 from waves.query.compile import Compiled, compile_query
 from waves.query.declined import Declined
@@ -23,6 +23,7 @@ from waves.query.passes.vocabulary import check_names
 from waves.query.printing import Answers
 from waves.query.results import EVALUATION, changes
 from waves.query.streams import Stream
+from waves.query.trees import variables_of
 from waves.query.windows import Windows
 from waves.rdf.identifiers import EVENT_NUMBERS, event_ids
 from waves.rdf.mapping import Absent, Column, RowMapping, Template, TermMap

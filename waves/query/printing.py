@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyoxigraph import BlankNode, Literal, NamedNode
 
-from waves.query.algebra import Query, Var, variables_of
+from waves.query.algebra import Query, Var
 from waves.query.files.events import event_quads
+from waves.query.trees import variables_of
 from waves.rdf.mapping import Absent, Column, RowMapping
 from waves.rdf.terms import Kind, concatenate, parse_terms, spell_column
 from waves.rdf.vocabulary import XSD

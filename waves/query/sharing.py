@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from waves.query.algebra import Field, Group, Node, Project, Scan, Table, Var, in_scope, rewrite, variables_of, walk
+from waves.query.algebra import Field, Group, Node, Project, Scan, Table, Var
 from waves.query.compile import Compiled, generate
 from waves.query.declined import Declined
 from waves.query.plan import Plan
+from waves.query.trees import in_scope, rewrite, variables_of, walk
 from waves.site.model import digest
 
 SHARED = "shared_"

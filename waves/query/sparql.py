@@ -24,8 +24,8 @@ from waves.query.algebra import (
     Union,
     Values,
     Var,
-    variables_of,
 )
+from waves.query.trees import variables_of
 from waves.rdf.terms import Term
 from waves.rdf.vocabulary import WAVES
 

@@ -26,7 +26,7 @@ def ask_store(site: Site, query: str) -> str | dict[str, Any]:
     text = read_text(Path(file)) if file else query
     words = keywords(text)
     if "SERVICE" in words:
-        raise InputError("SERVICE is refused: WAVES calls no other endpoint.", file)
+        raise InputError("SERVICE is refused here. waves query can call the endpoints that the site lists.", file)
     if words & {"INSERT", "DELETE", "LOAD", "CLEAR", "DROP"}:
         raise InputError("the triplestore is read-only. Use waves alert to change a status.", file)
     with published_store(site) as store:

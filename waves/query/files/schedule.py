@@ -78,9 +78,8 @@ class _TimeSteps(_Cursor):
 
     def _after(self, at: Instant) -> Instant:
         # Half a step more, since local days differ in length.
-        return bounds(
-            self._window, bounds(self._window, at, self._calendar).end + self._window.step * 3 // 2, self._calendar
-        ).end
+        later = bounds(self._window, at, self._calendar).end + self._window.step * 3 // 2
+        return bounds(self._window, later, self._calendar).end
 
 
 class _CountSteps(_Cursor):

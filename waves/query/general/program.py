@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 from pyoxigraph import NamedNode, RdfFormat, Triple, serialize
 
-from waves.query.algebra import Node, Pattern, Project, Query, Var, Window, properties_of, walk
+from waves.query.algebra import Node, Pattern, Project, Query, Var, Window
 from waves.query.backend import Backend, Tables
 from waves.query.declined import Declined
 from waves.query.general.evaluator import Evaluator
@@ -15,6 +15,7 @@ from waves.query.passes.context import Context
 from waves.query.results import EVALUATION
 from waves.query.sparql import DEFAULT_WINDOW, SparqlWriter
 from waves.query.streams import Stream
+from waves.query.trees import properties_of, walk
 from waves.rdf.mapping import RowMapping
 from waves.rdf.reasoning import EVERYTHING
 from waves.rdf.terms import Kind

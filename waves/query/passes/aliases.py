@@ -4,8 +4,9 @@ from typing import Any
 
 from pyoxigraph import NamedNode
 
-from waves.query.algebra import Node, Pattern, Service, rewrite
+from waves.query.algebra import Node, Pattern, Service
 from waves.query.passes.context import Context
+from waves.query.trees import rewrite
 from waves.rdf.vocabulary import OWL
 
 

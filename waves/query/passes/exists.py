@@ -17,17 +17,10 @@ from waves.query.algebra import (
     Project,
     Union,
     Var,
-    all_of,
-    certain,
-    conjuncts,
-    filtered,
-    in_scope,
-    rewrite,
-    variables_of,
-    walk,
 )
 from waves.query.declined import Declined
 from waves.query.passes.context import Context
+from waves.query.trees import all_of, certain, conjuncts, filtered, in_scope, rewrite, variables_of, walk
 
 
 def join_exists(root: Node, _context: Context) -> Node:

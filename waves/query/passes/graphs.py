@@ -4,9 +4,10 @@ from typing import Any
 
 from pyoxigraph import NamedNode
 
-from waves.query.algebra import Graph, Group, Minus, Node, Project, Values, Var, in_each_graph, rewrite, walk
+from waves.query.algebra import Graph, Group, Minus, Node, Project, Values, Var
 from waves.query.passes.context import Context
 from waves.query.syntax.limits import check_size
+from waves.query.trees import in_each_graph, rewrite, walk
 
 
 def spell_out_graphs(root: Node, context: Context) -> Node:

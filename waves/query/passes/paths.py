@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from waves.query.algebra import UNIT, Bgp, Node, Path, Pattern, Project, Service, Union, Values, Var, join, rewrite
+from waves.query.algebra import UNIT, Bgp, Node, Path, Pattern, Project, Service, Union, Values, Var
 from waves.query.passes.context import Context
+from waves.query.trees import join, rewrite
 
 
 def match_empty_paths(root: Node, _context: Context) -> Node:

@@ -6,10 +6,11 @@ from typing import Any
 
 from pyoxigraph import NamedNode
 
-from waves.query.algebra import Bgp, Graph, Node, Pattern, join, rewrite
+from waves.query.algebra import Bgp, Graph, Node, Pattern
 from waves.query.declined import Declined
 from waves.query.passes.context import Context
 from waves.query.passes.facts import solutions_of
+from waves.query.trees import join, rewrite
 
 
 def place_patterns(root: Node, context: Context) -> Node:

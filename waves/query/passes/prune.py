@@ -4,8 +4,9 @@ from typing import Any
 
 from pyoxigraph import Literal
 
-from waves.query.algebra import Empty, Extend, Filter, Group, Join, LeftJoin, Mark, Minus, Node, Project, Union, rewrite
+from waves.query.algebra import Empty, Extend, Filter, Group, Join, LeftJoin, Mark, Minus, Node, Project, Union
 from waves.query.passes.context import Context
+from waves.query.trees import rewrite
 
 
 def prune_empty(root: Node, _context: Context) -> Node:

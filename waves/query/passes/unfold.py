@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from waves.query.algebra import Bgp, Empty, Node, Path, Pattern, Project, Scan, Union, Var, join, rewrite, variables_of
+from waves.query.algebra import Bgp, Empty, Node, Path, Pattern, Project, Scan, Union, Var
 from waves.query.declined import Declined
 from waves.query.entailed import Entry
 from waves.query.passes.context import Context
+from waves.query.trees import join, rewrite, variables_of
 from waves.rdf.mapping import Template, TermMap
 from waves.rdf.terms import Term
 

@@ -7,9 +7,10 @@ from functools import cache
 from pyoxigraph import NamedNode, parse
 
 from waves.errors import InputError
-from waves.query.algebra import Call, Graph, Node, Pattern, Query, Service, Var, in_scope, rewrite, walk
+from waves.query.algebra import Call, Graph, Node, Pattern, Query, Service, Var
 from waves.query.passes.context import Context
 from waves.query.syntax.functions import ARITIES, unknown_function
+from waves.query.trees import in_scope, rewrite, walk
 from waves.rdf.vocabulary import RDF, WAVES
 from waves.resources import ONTOLOGY
 from waves.site.model import did_you_mean

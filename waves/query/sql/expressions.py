@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from waves.query.algebra import Call, Expression, Var, conjuncts
+from waves.query.algebra import Call, Expression, Var
 from waves.query.declined import Declined
 from waves.query.sql.dialects import Dialect
 from waves.query.sql.values import UNBOUND, Scope, Value, as_double, common_kind, decoded, derived, same_term
+from waves.query.trees import conjuncts
 from waves.rdf.terms import NUMBERS, TIMES, Kind, Term, column_value, from_term
 from waves.rdf.vocabulary import WAVES, XSD
 

@@ -19,7 +19,6 @@ from waves.query.algebra import (
     Table,
     Union,
     Var,
-    variables_of,
 )
 from waves.query.declined import Declined
 from waves.query.passes.facts import VALID_FROM, VALID_UNTIL
@@ -30,6 +29,7 @@ from waves.query.sql.relations import TIME, Relation
 from waves.query.sql.rows import stream_rows
 from waves.query.sql.values import Affixes, Codes, Scope, Value, decoded, same_term
 from waves.query.streams import Stream
+from waves.query.trees import variables_of
 from waves.query.windows import Windows, pane_length
 from waves.rdf.mapping import Choice, Column, Template, TermMap
 from waves.rdf.terms import Kind, Term

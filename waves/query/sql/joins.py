@@ -3,10 +3,11 @@
 from dataclasses import replace
 from textwrap import indent
 
-from waves.query.algebra import Call, Expression, Var, walk
+from waves.query.algebra import Call, Expression, Var
 from waves.query.sql.expressions import BOUNDS, Expressions
 from waves.query.sql.relations import Relation, Relations
 from waves.query.sql.values import UNBOUND, Value, alike, common_kind, same_term
+from waves.query.trees import walk
 from waves.rdf.terms import Kind
 from waves.results import END
 

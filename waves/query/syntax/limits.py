@@ -5,7 +5,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from waves.errors import InputError
-from waves.query.algebra import Call, Part, parts_of
+from waves.query.algebra import Call, Part
+from waves.query.trees import parts_of
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 150

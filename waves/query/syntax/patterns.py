@@ -25,13 +25,10 @@ from waves.query.algebra import (
     Union,
     Values,
     Var,
-    all_of,
-    filtered,
-    join,
-    variables_of,
 )
 from waves.query.syntax.select import Binding, Modifiers, Select, extend, translate_select, without_aggregates
 from waves.query.syntax.terms import TermTranslator, at
+from waves.query.trees import all_of, filtered, join, variables_of
 from waves.rdf.terms import Term
 
 

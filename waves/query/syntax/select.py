@@ -5,25 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from waves.errors import InputError
-from waves.query.algebra import (
-    UNIT,
-    Aggregate,
-    Call,
-    Exists,
-    Expression,
-    Extend,
-    Group,
-    Node,
-    Project,
-    Var,
-    all_of,
-    filtered,
-    in_scope,
-    join,
-    rewrite,
-    variables_of,
-)
+from waves.query.algebra import UNIT, Aggregate, Call, Exists, Expression, Extend, Group, Node, Project, Var
 from waves.query.syntax.timestamps import stamp
+from waves.query.trees import all_of, filtered, in_scope, join, rewrite, variables_of
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from lark import Token, Transformer, v_args
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
 from waves.errors import InputError
-from waves.query.algebra import Aggregate, Call, Expression, Path, Pattern, Var, walk
+from waves.query.algebra import Aggregate, Call, Expression, Path, Pattern, Var
 from waves.query.syntax.functions import check_call
+from waves.query.trees import walk
 from waves.rdf.terms import Term
 from waves.rdf.vocabulary import PREFIXES, RDF, XSD
 

@@ -7,8 +7,9 @@ from typing import Any
 from pyoxigraph import NamedNode
 
 from waves.errors import InputError
-from waves.query.algebra import Call, Graph, Node, Path, Pattern, Project, Service, Var, rewrite, walk
+from waves.query.algebra import Call, Graph, Node, Path, Pattern, Project, Service, Var
 from waves.query.syntax.functions import TRIPLE_TIMESTAMP
+from waves.query.trees import rewrite, walk
 
 _OWN_SCOPE = (Project, Service)
 

@@ -24,9 +24,6 @@ from waves.query.algebra import (
     Union,
     Var,
     Window,
-    in_each_graph,
-    rewrite,
-    variables_of,
 )
 from waves.query.syntax.extents import NOW, Extent, read_extent
 from waves.query.syntax.limits import MAX_RATIO, MAX_WINDOWS, check_size
@@ -34,6 +31,7 @@ from waves.query.syntax.patterns import Braces, PatternTranslator
 from waves.query.syntax.select import Modifiers, Select, translate_select
 from waves.query.syntax.terms import at
 from waves.query.syntax.timestamps import only_from
+from waves.query.trees import in_each_graph, rewrite, variables_of
 from waves.rdf.vocabulary import WAVES
 from waves.site.model import did_you_mean
 from waves.timeline import parse_duration

@@ -37,6 +37,9 @@ _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.memory": "2g",
+    # Each task takes pages of 64 MB by default, and the JVM would sooner grow its heap than collect them.
+    "spark.buffer.pageSize": "2m",
+    "spark.driver.defaultJavaOptions": "-XX:GCTimeRatio=4",
     # With Spark's default of 200 partitions, a micro-batch spends its time starting empty tasks.
     "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
 }

@@ -1,5 +1,6 @@
 """When a query on stream files is evaluated. A file's time can have long gaps, so empty windows are skipped."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -37,7 +38,7 @@ def ticks(windows: Sequence[tuple[Window, Events]], calendar: Calendar, with_fir
         was_live = is_live
 
 
-class _Cursor:
+class _Cursor(ABC):
     def __init__(self, window: Window, events: Events, calendar: Calendar) -> None:
         self._window, self._times, self._calendar = window, events.times, calendar
         counts = events.sizes if window.range_in == "triples" else np.ones(len(events.times), np.int64)
@@ -47,11 +48,13 @@ class _Cursor:
         self.bounds = Span(FOREVER, -FOREVER)
         self.is_live = False
 
+    @abstractmethod
     def next_step(self, is_query_live: bool) -> Instant:
-        raise NotImplementedError
+        """The next instant at which this window asks for an evaluation, or FOREVER."""
 
+    @abstractmethod
     def move(self, at: Instant) -> None:
-        raise NotImplementedError
+        """Take the window's latest contents at an instant."""
 
     def _latest(self, end: int) -> Span:
         """The fewest events before a position that fill the window. None is ever split."""

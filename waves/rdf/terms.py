@@ -16,6 +16,10 @@ from waves.timeline import TIMESTAMP, instant, moment
 
 Term = NamedNode | Literal
 
+_STRINGS = (rf"{quote}(?:[^\\]|\\.)*?{quote}" for quote in ('"""', "'''", '"', "'"))
+QUOTED = "|".join([*_STRINGS, r"<[^<>\s]*>", "#.*"])
+"""Matches the strings, IRIs and comments of a SPARQL text, in which no word or bracket counts."""
+
 
 class Kind(Enum):
     IRI = "an IRI"

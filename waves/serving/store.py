@@ -11,6 +11,7 @@ from typing import Protocol
 from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, Store, Triple
 
 from waves.lake.store import exclusive
+from waves.rdf.terms import QUOTED
 from waves.rdf.vocabulary import PREFIXES, WAVES
 from waves.site import Site
 
@@ -19,8 +20,7 @@ log = logging.getLogger(__name__)
 Answer = QuerySolutions | QueryBoolean | QueryTriples
 
 _VERSIONS = WAVES.versions
-_STRINGS = (rf"{quote}(?:[^\\]|\\.)*?{quote}" for quote in ('"""', "'''", '"', "'"))
-_TOKENS = re.compile("|".join([*_STRINGS, r"<[^<>\s]*>", r"#.*", r"[?$@]\w+", r"[\w-]*:[\w-]*", r"([A-Za-z]+)"]))
+_TOKENS = re.compile("|".join([QUOTED, r"[?$@]\w+", r"[\w-]*:[\w-]*", r"([A-Za-z]+)"]))
 
 
 class TripleStore(Protocol):

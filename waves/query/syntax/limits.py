@@ -7,6 +7,7 @@ from pathlib import Path
 from waves.errors import InputError
 from waves.query.algebra import Call, Part
 from waves.query.trees import parts_of
+from waves.rdf.terms import QUOTED
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 150
@@ -18,8 +19,6 @@ MAX_COUNT = 10**9
 # Oxigraph's parser tries each arity of these in turn, so its time doubles with every level.
 _BACKTRACKING, _MAX_BACKTRACKING = ("SUBSTR", "REPLACE", "REGEX"), 12
 _SPLIT = "Split it into several rules."
-_STRINGS = (rf"{quote}(?:[^\\]|\\.)*?{quote}" for quote in ('"""', "'''", '"', "'"))
-_QUOTED = re.compile("|".join([*_STRINGS, r"<[^<>\s]*>", "#.*"]))
 
 
 def too_deep() -> InputError:
@@ -35,7 +34,7 @@ def check_file(file: Path) -> None:
 def check_text(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the query has more than {MAX_CHARACTERS:,} characters. {_SPLIT}")
-    levels = accumulate((character in "({[") - (character in ")}]") for character in _QUOTED.sub("", text))
+    levels = accumulate((character in "({[") - (character in ")}]") for character in re.sub(QUOTED, "", text))
     if max(levels, default=0) > MAX_DEPTH:
         raise too_deep()
 

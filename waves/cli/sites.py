@@ -13,6 +13,8 @@ from waves.resources import DAGS
 
 log = logging.getLogger(__name__)
 
+_IN_ORDER = "SELECT * REPLACE (url_decode(sensor) AS sensor) FROM readings ORDER BY time, sensor"
+
 
 def check(site: SiteFolder) -> None:
     """Validate a site's settings and rules."""
@@ -32,6 +34,7 @@ def read(site: SiteFolder, file: Annotated[Path, typer.Argument(metavar="FILE", 
     from waves.ingest import read_export
     from waves.site import load_site
     from waves.site.model import did_you_mean
+    from waves.site.units import STORED_UNITS
 
     loaded = load_site(site)
     with read_export(loaded, file) as preview:
@@ -48,10 +51,10 @@ def read(site: SiteFolder, file: Annotated[Path, typer.Argument(metavar="FILE", 
                 row["sensor"],
                 loaded.calendar.local(row["time"]),
                 float(f"{row['value']:.14g}"),
-                row["unit"],
+                STORED_UNITS[row["measures"]],
                 row["quality"],
             )
-            for batch in preview.readings
+            for batch in preview.db.sql(_IN_ORDER).to_arrow_reader()
             for row in batch.to_pylist()
         )
         print_csv(("sensor", "time", "value", "unit", "quality"), rows)

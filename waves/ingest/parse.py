@@ -10,6 +10,7 @@ import duckdb
 from waves.database import read_parquet, sql
 from waves.errors import InputError
 from waves.files import unique_name
+from waves.forms import Form
 from waves.ingest.delimited import DelimitedSheet
 from waves.ingest.entries import define_entries
 from waves.ingest.layout import Layout, detect_layout
@@ -42,6 +43,7 @@ class Export:
     bad_rows: int = 0
     problems: list[tuple[int, str]] = field(default_factory=list)
     date_order: str | None = None
+    form: Form = field(default_factory=Form)
 
     def set_aside(self, count: int, first: list[tuple[int, str]], sheet_name: str = "") -> None:
         self.bad_rows += count

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 
 from waves.database import open_duckdb, read_parquet, sql
@@ -14,7 +15,6 @@ from waves.ingest.parse import Export, parse_export
 from waves.lake.bindings import Bindings
 from waves.site import Site
 from waves.site.tags import match_tag
-from waves.site.units import STORED_UNITS
 from waves.timeline import FIRST_DAY, LAST_DAY
 
 
@@ -22,8 +22,8 @@ from waves.timeline import FIRST_DAY, LAST_DAY
 class Preview:
     export: Export
     unknown_tags: list[str]
-    readings: pa.RecordBatchReader
-    """sensor, time, value, unit and quality, in stored units."""
+    db: duckdb.DuckDBPyConnection
+    """Its table `readings` has the columns that rules see."""
 
 
 @contextmanager
@@ -45,11 +45,6 @@ def read_export(site: Site, path: Path) -> Iterator[Preview]:
 
         numbers = {name: number for number, name in enumerate(site.settings.sensors)}
         query, parameters = Bindings.of(site, series, numbers).query(db, site.calendar.span(FIRST_DAY, LAST_DAY))
-        unit = (
-            "CASE measures " + " ".join(f"WHEN '{each}' THEN '{name}'" for each, name in STORED_UNITS.items()) + " END"
-        )
-        rows = (
-            f"SELECT url_decode(sensor) AS sensor, time, value, {unit} AS unit, quality FROM ({query}) ORDER BY time, 1"
-        )
+        db.execute(f"CREATE TEMP TABLE readings AS {query}", parameters)
         unknown = sorted({tag for tag, unit in export.tags if not match_tag(site, tag, unit)})
-        yield Preview(export, unknown, db.sql(rows, params=parameters).to_arrow_reader())
+        yield Preview(export, unknown, db)

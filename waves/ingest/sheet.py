@@ -1,9 +1,13 @@
 """A grid of text cells: all that the rest of the reader knows of a file's format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import duckdb
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from waves.errors import InputError
 
@@ -18,6 +22,18 @@ class Row:
 
     def __getitem__(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some rows of a sheet's body, in the file's order."""
+
+    lines: NDArray[np.int64]
+    """Where each row stands in the file. Several may share a line."""
+    columns: list[pa.Array]
+    """Text, which may be dictionary-encoded, or float64 where the format has typed the whole column. Null is blank."""
+    misshapen: Sequence[tuple[int, str]] = ()
+    """The line and cause of each row that could not be split into cells."""
 
 
 class Sheet(Protocol):

@@ -6,10 +6,12 @@ from datetime import date
 
 from waves.lake import Lake, Readings
 from waves.lake.coverage import Coverage, day_coverage
-from waves.site.tags import match_tag
+from waves.site.tags import match_tag, nearest_sensor
 
 # A logger that drops one reading in fifty is not worth an operator's time.
 _COMPLETE = 0.98
+# The page lists no more than this, and each search goes through all the sensors.
+_MOST_SUGGESTED = 30
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Gaps:
     customers_short: int
     set_aside: list[SetAside]
     unknown_tags: list[str]
+    nearest: dict[str, str | None]
+    """For the first of the unknown tags, the sensor that each may have meant."""
     wrong_units: list[str]
 
     @property
@@ -43,9 +47,9 @@ def gaps_of_day(lake: Lake, day: date) -> Gaps:
     coverage = day_coverage(lake, day)
     short = [each for each in coverage if each.share < _COMPLETE or each.awaited or each.sensor.entry.excluded]
     unknown, wrong = [], []
-    span = lake.site.calendar.span(day)
+    site, span = lake.site, lake.site.calendar.span(day)
     for tag, unit in Readings(lake).network_tags(day):
-        matches = [match for match in match_tag(lake.site, tag, unit) if match.sensor.period & span]
+        matches = [match for match in match_tag(site, tag, unit) if match.sensor.period & span]
         if not matches:
             unknown.append(tag)
         elif not any(match.conversion for match in matches):
@@ -57,6 +61,8 @@ def gaps_of_day(lake: Lake, day: date) -> Gaps:
         customers_short=sum(bool(each.sensor.entry.customer) for each in short),
         set_aside=_set_aside(lake, day),
         unknown_tags=unknown,
+        # A tag that is declared for other days is not misspelt.
+        nearest={tag: nearest_sensor(site, tag) for tag in unknown[:_MOST_SUGGESTED] if not match_tag(site, tag)},
         wrong_units=wrong,
     )
 

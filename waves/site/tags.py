@@ -1,7 +1,11 @@
 """Matches a tag, as an export spells it, to the site's sensors."""
 
+import heapq
 import re
+import unicodedata
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
 
 from waves.site.model import Sensor, Site, tag_key
 from waves.site.units import Conversion, conversion, is_unit
@@ -12,6 +16,7 @@ _SUFFIXES = (
     re.compile(r"(.*\S)[\s_]+([^\s_]{2,}|m)"),
 )
 _LONGEST_HEADING = 300
+_SHORTLIST = 20
 
 
 @dataclass(frozen=True)
@@ -42,3 +47,27 @@ def match_tag(site: Site, tag: str, unit: str = "") -> list[TagMatch]:
         TagMatch(sensor, each, conversion(each, sensor.entry.measures))
         for sensor, each in zip(sensors, units, strict=True)
     ]
+
+
+def nearest_sensor(site: Site, tag: str) -> str | None:
+    """The id of the sensor that an unknown tag most looks like, if any does. It is never a customer's."""
+    customers = {sensor.id for sensor in site.sensors if sensor.entry.customer}
+    known = {
+        _bare(name): sensor.id
+        for sensor in reversed(site.sensors)
+        if sensor.id not in customers
+        for name in (*sensor.entry.aliases, sensor.id)
+    }
+    wanted = _bare(tag)
+    # difflib is too slow for a whole fleet, so it sees only the names that share the most pairs of letters.
+    pairs = {wanted[n : n + 2] for n in range(len(wanted) - 1)}
+    shortlist = heapq.nlargest(_SHORTLIST, known, lambda name: (sum(map(name.__contains__, pairs)), -len(name)))
+    close = get_close_matches(wanted, shortlist, n=1) if wanted else []
+    return known[close[0]] if close else None
+
+
+@lru_cache(2**16)
+def _bare(name: str) -> str:
+    """Without case, accents, separators, leading zeros or unit: "Débit_01 (L/s)" is "debit1"."""
+    letters = unicodedata.normalize("NFKD", split_unit(name[:_LONGEST_HEADING])[0]).casefold()
+    return "".join(filter(str.isalnum, re.sub(r"(?<!\d)0+(?=\d)", "", letters)))

@@ -163,7 +163,7 @@ class Wiring:
     def _check_output(self, output: Output) -> None:
         rule = self._rule(output.input)
         if output.file.text.endswith(".nq") and rule.plan.mapping is None:
-            raise output.file.error(f"{rule.name} constructs no graph. Write it to .csv or .jsonl.")
+            raise output.file.error(f"{rule.name} constructs no graph. Write it to a table, such as .csv.")
         for other in self.wired.values():
             if isinstance(other, Output) and other.file.text.lower() == output.file.text.lower():
                 raise output.file.error(f"{other.name.key} already writes this file. Choose another name.")

@@ -33,6 +33,7 @@ MAX_CHARACTERS = 200_000
 MAX_STATEMENTS = 500
 FUNCTIONS = ("avg", "min", "max", "sum", "count", "range")
 _COMPARISONS = {"<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">=", "=": "=", "==": "=", "!=": "!="}
+_OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "xml", "parquet", "nq")
 _AFTER_A_LIMIT = ("and", "or", "per", "between", "every", "over")
 
 
@@ -174,8 +175,9 @@ def _output(name: Word, words: Words) -> Output:
     source = _as_alert(words.name("a query or an alert"))
     words.expect("to")
     file = words.string("a file's name")
-    if not re.fullmatch(r"\w[\w .-]{0,50}\.(csv|jsonl|nq)", file.text):
-        raise file.error('name a short file without a folder, ending in .csv, .jsonl or .nq, such as "hourly.csv".')
+    if not re.fullmatch(rf"\w[\w .-]{{0,50}}\.({'|'.join(_OUTPUT_FORMATS)})", file.text):
+        endings = ", ".join(f".{each}" for each in _OUTPUT_FORMATS)
+        raise file.error(f'name a short file without a folder, such as "hourly.csv". It ends in one of {endings}.')
     return Output(name, words.text, source, file)
 
 

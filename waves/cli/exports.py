@@ -1,0 +1,77 @@
+"""Commands on one export, and what they share. None of them stores anything."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from waves.cli.conventions import SiteFolder
+from waves.cli.destination import Destination
+from waves.errors import InputError
+from waves.forms import Form
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from waves.ingest.preview import Preview
+    from waves.site import Site
+
+log = logging.getLogger(__name__)
+
+ExportFile = Annotated[Path, typer.Argument(metavar="FILE", help="An export, in any format that WAVES reads.")]
+
+_ROWS_AT_ONCE = 2**16
+
+
+def read(site: SiteFolder, file: ExportFile) -> None:
+    """Print one export as it is understood, as CSV. Nothing is stored."""
+    from waves.site import load_site
+
+    loaded = load_site(site)
+    with open_export(loaded, file) as preview:
+        Destination().write(plain_readings(preview), Form(), loaded.calendar.zone)
+
+
+@contextmanager
+def open_export(site: "Site", file: Path) -> Iterator["Preview"]:
+    """Read it, and warn of all that gave no reading."""
+    from waves.ingest import read_export
+    from waves.site.model import did_you_mean
+
+    with read_export(site, file) as preview:
+        for line, cause in preview.export.problems:
+            log.warning("Set aside %s", InputError(cause, file, line))
+        if more := preview.export.bad_rows - len(preview.export.problems):
+            log.warning("Further rows set aside: %d", more)
+        if not preview.export.readings:
+            log.warning("%s holds no readings.", file)
+        for tag in preview.unknown_tags[:20]:
+            log.warning('%s: "%s" is not in site.toml.%s', file, tag, did_you_mean(tag, site.settings.sensors))
+        yield preview
+
+
+def plain_readings(preview: "Preview", table: str = "readings", extra: Sequence[str] = ()) -> "pa.RecordBatchReader":
+    """The columns sensor, time, value, unit and quality, in time order.
+
+    `table` is one of `preview.db` with the columns of `readings`, and `extra` has further SQL expressions on it.
+    """
+    from waves.site.units import STORED_UNITS
+
+    units = " ".join(f"WHEN '{measure}' THEN '{unit}'" for measure, unit in STORED_UNITS.items())
+    columns = (
+        "url_decode(sensor) AS sensor",
+        "make_timestamp(time)::TIMESTAMPTZ AS time",
+        f"{rounded('value')} AS value",
+        f"CASE measures {units} END AS unit",
+        "quality::VARCHAR AS quality",
+        *extra,
+    )
+    return preview.db.sql(f"SELECT {', '.join(columns)} FROM {table} ORDER BY 2, 1").to_arrow_reader(_ROWS_AT_ONCE)
+
+
+def rounded(expression: str) -> str:
+    """SQL for a value without the last digits, which a change of unit fills with noise."""
+    return f"printf('%.14g', {expression})::DOUBLE"

@@ -1,12 +1,26 @@
-"""Work that cannot be interrupted, and that its caller may stop waiting for."""
+"""Work in other threads."""
 
-from collections.abc import Callable
-from concurrent.futures import Future, InvalidStateError
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from threading import Thread
 from typing import TypeVar
 
 T = TypeVar("T")
+_THREADS = 2
+
+
+def ahead(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """Each task's result, in order, with the next few already under way. Arrow and numpy let threads run together."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[T]] = deque()
+        for task in tasks:
+            pending.append(pool.submit(task))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:

@@ -140,4 +140,4 @@ def test_side_sheets_change_no_reading(cli, site):
     book.save(site / "export.xlsx")
     done = cli("read", site, site / "export.xlsx")
     assert list(pd.read_csv(io.StringIO(done.out))["value"]) == [10] * 4
-    assert re.findall(r'in sheet "(\w+)"', done.err) == ["Meters", "Totals"]
+    assert re.findall(r'in sheet "(\w+)"', done.err) == ["Totals", "Meters"]

@@ -3,13 +3,16 @@
 import re
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cache
 from itertools import takewhile
 
 from waves.errors import InputError
 from waves.ingest.headings import role_of, zone_in
-from waves.ingest.sheet import Row
-from waves.ingest.times import looks_like_date, looks_like_serial
+from waves.ingest.sheet import HEAD_ROWS, Row, Sheet
+from waves.ingest.spellings import looks_like_date, looks_like_serial
 from waves.site import Site
+from waves.site.model import tag_key
+from waves.site.sources import Source
 from waves.site.tags import match_tag
 from waves.site.units import is_unit
 
@@ -25,15 +28,16 @@ class Header:
     body: list[Row]
 
     @property
-    def last_line(self) -> int:
-        return [self.names, *self.below][-1].line
+    def rows(self) -> int:
+        """How many of the sheet's rows stand above the readings."""
+        return len(self.titles) + any(self.names.cells) + len(self.below)
 
     def unit(self, column: int) -> str:
         """What a row of units gives, even if it is not a unit that we know: ignoring it would misread the column."""
-        for row in (*self.below, *self.titles[-1:]):
-            if _is_units_row(row) and self._titled("unit") is None:
-                return row[column].strip("()[] -")
-        return self._titled("unit") or ""
+        if is_unit(titled := self.titled("unit")):
+            return titled
+        rows = (row for row in (*self.below, *self.titles[-1:]) if _is_units_row(row))
+        return next((row[column].strip("()[] -") for row in rows), "")
 
     def zone(self, columns: list[int]) -> tzinfo | None:
         texts = [row[column] for row in (self.names, *self.below) for column in columns]
@@ -44,25 +48,57 @@ class Header:
         ]
         return next((zone for text in texts if (zone := zone_in(text)) is not None), None)
 
-    def _titled(self, role: str) -> str | None:
+    def titled(self, role: str) -> str:
         """The value of a title such as "Unit: L/s"."""
         for row in self.titles:
             parts = [part.strip() for cell in row.cells for part in cell.split(":") if part.strip()]
-            if len(parts) == 2 and role_of(parts[0]) == role and is_unit(parts[1]):
+            if len(parts) == 2 and role_of(parts[0]) == role:
                 return parts[1]
-        return None
+        return ""
 
 
 def looks_like_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell)) and not looks_like_date(cell)
 
 
-def find_header(head: list[Row], site: Site) -> Header:
+def find_header(sheet: Sheet, site: Site, source: Source) -> Header:
+    head = sheet.head
+    if source.header == 0:
+        return Header(Row(1, [""] * max((len(row.cells) for row in head), default=1)), [], [], head)
+    if head and sheet.form.format not in ("csv", "xlsx"):
+        return Header(head[0], [], [], head[1:])
+    names = (
+        next((row for row in head if row.line == source.header), None) if source.header else _names(head, site, source)
+    )
+    if names is None:
+        cause = (
+            f"this line is blank, or not among the first {HEAD_ROWS}. Correct header for this file, under [[sources]]."
+        )
+        raise InputError(cause, line=source.header)
+
+    def is_text(row: Row) -> bool:
+        return not any(looks_like_date(cell) or looks_like_number(cell) for cell in row.cells)
+
+    following = head[head.index(names) + 1 :]
+    below = list(takewhile(is_text, following))
+    # Rows of text with nothing under them are not a header, but readings that cannot be read.
+    if len(below) == len(following):
+        below = [row for row in below[:1] if _is_units_row(row)]
+    return Header(names, head[: head.index(names)], below, following[len(below) :])
+
+
+def _names(head: list[Row], site: Site, source: Source) -> Row:
     """Of the rows above the first reading, the lowest of those that name the most columns."""
+    given = {
+        tag_key(each) for each in (*source.time, *source.sensor, source.value, *source.columns) if isinstance(each, str)
+    }
+
+    @cache
+    def weight(cell: str) -> int:
+        return 2 if tag_key(cell) in given else bool(cell and (role_of(cell) or match_tag(site, cell)))
 
     def rank(row: Row) -> tuple[int, bool, int]:
-        known = sum(bool(cell and (role_of(cell) or match_tag(site, cell))) for cell in row.cells)
-        return known, not _is_units_row(row), row.line
+        return sum(map(weight, row.cells)), not _is_units_row(row), row.line
 
     candidates: list[Row] = []
     for row in head:
@@ -74,19 +110,13 @@ def find_header(head: list[Row], site: Site) -> Header:
         timed = dated or (any(map(looks_like_serial, row.cells)) and not any(map(role_of, row.cells)))
         if len(row.cells) > 1 and not timed:
             candidates.append(row)
-    if not candidates or not rank(names := max(candidates, key=rank))[0]:
-        cause = "no header names a time column and the sensors. Add one such as time,F1,F2 or sensor,time,value."
-        raise InputError(cause, line=head[0].line if head else 1)
-
-    def is_text(row: Row) -> bool:
-        return not any(looks_like_date(cell) or looks_like_number(cell) for cell in row.cells)
-
-    following = head[head.index(names) + 1 :]
-    below = list(takewhile(is_text, following))
-    # Rows of text with nothing under them are not a header, but readings that cannot be read.
-    if len(below) == len(following):
-        below = [row for row in below[:1] if _is_units_row(row)]
-    return Header(names, head[: head.index(names)], below, following[len(below) :])
+    # With no word that is known, a row of text above dated ones is still a header.
+    if not candidates or not (rank(names := max(candidates, key=rank))[0] or any(map(looks_like_date, head[-1].cells))):
+        cause = "no header names a time column and the sensors. Add one such as time,F1,F2 or sensor,time,value, "
+        raise InputError(
+            cause + "or set header = 0 for this file, under [[sources]].", line=head[0].line if head else 1
+        )
+    return names
 
 
 def _is_units_row(row: Row) -> bool:

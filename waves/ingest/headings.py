@@ -8,10 +8,10 @@ from waves.site.tags import split_unit
 
 # A heading of several words takes the first of these roles that it names: "Flow validity" is a quality.
 _WORDS = {
-    "quality": "quality flag validity valid status q qc qualite validite statut etat methode",
+    "quality": "quality flag validity valid status qc qualite validite statut etat methode",
     "unit": "unit units uom eu unite",
     "zone": "timezone tz offset fuseau",
-    "time": "time timestamp datetime date hour day ts epoch horodatage horodate heure jour",
+    "time": "time timestamp datetime date hour day ts epoch horodatage horodate heure jour temps instant",
     "value": "value val valeur reading measurement mesure flow debit pressure pression level niveau volume index",
     "sensor": "sensor tag tagname meter id name point dma capteur compteur mnemonique variable nom",
 }
@@ -31,6 +31,9 @@ def words_of(heading: str) -> set[str]:
 
 def role_of(heading: str) -> str | None:
     words = words_of(heading)
+    # With a name or a number after it, Q is a flow.
+    if re.fullmatch(r"(?i)(.*[\s_])?q", heading):
+        return "quality"
     # "reading_id" numbers something, and "meter_id" names a sensor. Neither is a value or a unit.
     if "id" in words:
         return "sensor" if words <= _ROLES["sensor"] else None

@@ -3,12 +3,14 @@
 import json
 import logging
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 from waves import clock
 from waves.errors import InputError
-from waves.ingest.parse import Export, parse_export
+from waves.ingest.parse import Export, parse_export, sources_of
 from waves.ingest.raw import InboxFile, collect
 from waves.lake import Lake
 from waves.lake.merge import merge_readings, reshelve
@@ -20,18 +22,22 @@ log = logging.getLogger(__name__)
 
 # A long import commits this often, so that it resumes if it is stopped.
 _READINGS_A_COMMIT = 20_000_000
+_FILES_A_COMMIT = 200
+# Raise it when the reader learns a form that it refused.
+_READER = 2
 
 
-def ingest(lake: Lake, day: date) -> None:
+def ingest(lake: Lake, day: date, elsewhere: Sequence[Path] = ()) -> None:
     """Take in what is new, for the run of `day`. A broken file is recorded as set aside, and stops nothing."""
-    files = collect(lake)
+    files = collect(lake, lake.site.inbox)
     reshelve(lake)
     _read_again(lake)
-    if any(_is_new(lake, file) for file in files):
-        with progress("Reading exports", len(files)) as advance:
+    waiting = [*(file for place in elsewhere for file in collect(lake, place)), *files]
+    if any(_is_new(lake, file) for file in waiting):
+        with progress("Reading exports", len(waiting)) as advance:
             position = 0
-            while position < len(files):
-                position = _take_some(lake, files, position, day, advance)
+            while position < len(waiting):
+                position = _take_some(lake, waiting, position, day, advance)
     with lake.transaction():
         lake.manifest.execute("DELETE FROM inbox")
         lake.manifest.executemany(
@@ -40,15 +46,16 @@ def ingest(lake: Lake, day: date) -> None:
 
 
 def _take_some(lake: Lake, files: list[InboxFile], position: int, day: date, advance: Callable[[float], None]) -> int:
-    exports: list[Export] = []
+    exports: dict[int, Export] = {}
     readings = 0
     with lake.transaction():
-        while position < len(files) and readings < _READINGS_A_COMMIT:
+        while position < len(files) and readings < _READINGS_A_COMMIT and len(exports) < _FILES_A_COMMIT:
             if _is_new(lake, file := files[position]):
                 row = (file.name, file.sha256, clock.now(), str(day))
                 query = "INSERT INTO deliveries (name, sha256, received_at, run_day) VALUES (?, ?, ?, ?) RETURNING *"
-                exports.append(_parse(lake, lake.manifest.execute(query, row).fetchone(), file.unreadable))
-                readings += exports[-1].readings
+                delivery = lake.manifest.execute(query, row).fetchone()
+                exports[delivery["id"]] = export = _parse(lake, delivery, file.unreadable)
+                readings += export.readings
             position += 1
             advance(position)
         _merge(lake, exports)
@@ -58,16 +65,28 @@ def _take_some(lake: Lake, files: list[InboxFile], position: int, day: date, adv
 def _is_new(lake: Lake, file: InboxFile) -> bool:
     """Content is new once. It is new again if it comes back in place of its own correction, or can now be read."""
 
-    def last(condition: str, *values: str) -> sqlite3.Row | None:
+    def last(condition: str, *values: str | None) -> sqlite3.Row | None:
         query = f"SELECT * FROM deliveries WHERE {condition} ORDER BY id DESC LIMIT 1"
         row: sqlite3.Row | None = lake.manifest.execute(query, values).fetchone()
         return row
 
     same_name = last("name = ?", file.name)
-    earlier = same_name or last("sha256 = ? AND refused_by IS NULL", file.sha256)
+    earlier = same_name or last(
+        "sha256 = ? AND refused_by IS NULL AND NOT named_by_file AND sources IS ?",
+        file.sha256,
+        _sources_version(lake.site, file.name),
+    )
     if earlier is None or earlier["sha256"] != file.sha256:
         return True
     return earlier["refused_by"] is not None and earlier["refused_by"] != _settings_version(lake.site)
+
+
+def parse_delivery(lake: Lake, delivery: sqlite3.Row) -> Export:
+    """A purged file has become plain CSV, which its name no longer describes."""
+    site = lake.site
+    if delivery["purged_at"]:
+        site = replace(site, settings=site.settings.model_copy(update={"sources": ()}))
+    return parse_export(lake.raw_file(delivery["sha256"]), delivery["name"], site, lake.db, lake.scratch)
 
 
 def _parse(lake: Lake, delivery: sqlite3.Row, unreadable: str | None = None) -> Export:
@@ -75,17 +94,25 @@ def _parse(lake: Lake, delivery: sqlite3.Row, unreadable: str | None = None) -> 
     try:
         if unreadable:
             raise InputError(unreadable)
-        export = parse_export(lake.raw_file(delivery["sha256"]), site, lake.db, lake.scratch, delivery["id"])
+        export = parse_delivery(lake, delivery)
     except InputError as error:
         log.warning("Set aside %s", error.within(delivery["name"]))
         export, refused_by = Export(problems=[(error.line or 0, error.cause)]), _settings_version(site)
-    if export.bad_rows:
-        line, cause = export.problems[0]
-        log.warning("Rows set aside: %d, the first in %s", export.bad_rows, InputError(cause, delivery["name"], line))
+    (listed := lake.set_aside_file(delivery["id"])).unlink(missing_ok=True)
+    if export.set_aside:
+        listed.parent.mkdir(exist_ok=True)
+        export.set_aside.replace(listed)
+        first = InputError(export.problems[0][1], delivery["name"], export.problems[0][0])
+        log.warning(
+            "Rows set aside: %d of %d, listed in %s. The first: %s", export.bad_rows, export.rows, listed, first
+        )
     outcome = {
         "timezone": site.settings.timezone,
         "date_order": export.date_order,
+        "sources": _sources_version(site, delivery["name"]),
+        "named_by_file": export.named_by_file,
         "refused_by": refused_by,
+        "rows": delivery["rows"] if refused_by else export.rows,
         "problems": json.dumps(export.problems),
         "bad_rows": export.bad_rows,
         "readings": export.readings,
@@ -97,33 +124,48 @@ def _parse(lake: Lake, delivery: sqlite3.Row, unreadable: str | None = None) -> 
     return export
 
 
-def _merge(lake: Lake, exports: list[Export]) -> None:
-    files = [file for export in exports for file in export.files]
-    if tags := {tag for export in exports for tag in export.tags}:
-        merge_readings(lake, files, tags)
-    for file in files:
-        file.unlink()
+def _merge(lake: Lake, exports: dict[int, Export]) -> None:
+    if tags := {tag for export in exports.values() for tag in export.tags}:
+        merge_readings(lake, {number: export.delivered for number, export in exports.items()}, tags)
+    for export in exports.values():
+        for spool in export.delivered.spools:
+            spool.path.unlink()
 
 
 def _read_again(lake: Lake) -> None:
-    """A corrected timezone or date_order moves readings to other days, so all are made anew from the raw files."""
-    settings = lake.site.settings
-    outdated = "SELECT 1 FROM deliveries WHERE refused_by IS NULL AND (timezone <> ? OR date_order <> ?)"
-    if not lake.manifest.execute(outdated, (settings.timezone, settings.date_order)).fetchone():
+    """A corrected setting may move readings to other days, so all are made anew from the raw files.
+
+    These include any that a mistake in the settings has since made unreadable.
+    """
+    site, query = lake.site, "SELECT * FROM deliveries WHERE refused_by IS NULL OR rows IS NOT NULL ORDER BY id"
+    deliveries = lake.manifest.execute(query).fetchall()
+    if not any(_is_outdated(site, each) for each in deliveries):
         return
-    deliveries = lake.manifest.execute("SELECT * FROM deliveries WHERE refused_by IS NULL ORDER BY id").fetchall()
-    with (
-        progress("timezone or date_order has changed: reading all exports again", len(deliveries)) as advance,
-        lake.transaction(),
-    ):
+    title = "timezone, date_order or [[sources]] has changed: reading all exports again"
+    with progress(title, len(deliveries)) as advance, lake.transaction():
         lake.manifest.execute("DELETE FROM reading_files")
         lake.manifest.execute("DELETE FROM reading_days")
-        exports = []
+        exports = {}
         for delivery in deliveries:
-            exports.append(_parse(lake, delivery))
+            exports[delivery["id"]] = _parse(lake, delivery)
             advance(len(exports))
         _merge(lake, exports)
 
 
+def _is_outdated(site: Site, delivery: sqlite3.Row) -> bool:
+    settings = site.settings
+    return bool(
+        delivery["timezone"] != settings.timezone
+        or (settings.date_order and delivery["date_order"] not in (None, settings.date_order))
+        or delivery["sources"] != _sources_version(site, delivery["name"])
+    )
+
+
+def _sources_version(site: Site, name: str) -> str | None:
+    entries = [each.model_dump_json(exclude={"files"}, exclude_defaults=True) for each in sources_of(site, name)]
+    return digest(*entries) if entries else None
+
+
 def _settings_version(site: Site) -> str:
-    return digest(site.settings.model_dump_json(include={"timezone", "date_order", "sensors"}))
+    """Of all that could let a refused file be read, which a newer WAVES may too."""
+    return digest(site.settings.model_dump_json(include={"timezone", "date_order", "sensors", "sources"}), _READER)

@@ -7,12 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
-from waves.database import open_duckdb, read_parquet, sql
+from waves.database import open_duckdb
 from waves.errors import InputError
 from waves.ingest.parse import Export, parse_export
+from waves.ingest.raw import name_in
 from waves.lake.bindings import Bindings
+from waves.lake.merge import latest
+from waves.lake.shelves import SCHEMA, stored_table
+from waves.lake.spool import slices
+from waves.lake.store import numbers_without_lake
 from waves.site import Site
 from waves.site.tags import match_tag
 from waves.timeline import FIRST_DAY, LAST_DAY
@@ -30,21 +36,27 @@ class Preview:
 def read_export(site: Site, path: Path) -> Iterator[Preview]:
     if not path.is_file():
         raise InputError("no such file.", path)
-    with tempfile.TemporaryDirectory() as scratch, open_duckdb(Path(scratch, "spill")) as db:
+    with tempfile.TemporaryDirectory() as folder, open_duckdb((scratch := Path(folder)) / "spill") as db:
         try:
-            export = parse_export(path, site, db, Path(scratch))
+            export = parse_export(path, name_in(site, path), site, db, scratch)
         except InputError as error:
             raise error.within(path) from None
-        series = [(number, *tag) for number, tag in enumerate(sorted(export.tags))]
-        schema = pa.schema([("series", pa.int32()), ("tag", pa.string()), ("unit", pa.string())])
-        db.register(
-            "series", pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in series], schema)
-        )
-        read_parquet(db, export.files).create_view("delivered")
-        db.execute(f"CREATE VIEW stored AS {sql('ingest/preview')}")
-
-        numbers = {name: number for number, name in enumerate(site.settings.sensors)}
-        query, parameters = Bindings.of(site, series, numbers).query(db, site.calendar.span(FIRST_DAY, LAST_DAY))
+        expose_export(db, export, site)
+        db.execute("CREATE TEMP VIEW stored AS FROM delivered")
+        series = [(number, *tag) for number, tag in enumerate(export.delivered.series) if tag in export.tags]
+        bindings = Bindings.of(site, series, numbers_without_lake(site))
+        query, parameters = bindings.query(db, site.calendar.span(FIRST_DAY, LAST_DAY))
         db.execute(f"CREATE TEMP TABLE readings AS {query}", parameters)
         unknown = sorted({tag for tag, unit in export.tags if not match_tag(site, tag, unit)})
         yield Preview(export, unknown, db)
+
+
+def expose_export(db: duckdb.DuckDBPyConnection, export: Export, site: Site) -> None:
+    """Make the table `delivered`: the readings as the lake would store them, under the export's own series."""
+    incoming = [(0, export.delivered, np.arange(len(export.delivered.series), dtype=np.int32))]
+    parts = ((day, latest(incoming, day, span)) for day, span in slices(export.delivered.sizes(), site.calendar))
+    tables = (stored_table(readings, day).cast(SCHEMA) for day, readings in parts if readings)
+    db.register(
+        "batches", pa.RecordBatchReader.from_batches(SCHEMA, (each for table in tables for each in table.to_batches()))
+    )
+    db.execute("CREATE OR REPLACE TEMP TABLE delivered AS FROM batches")

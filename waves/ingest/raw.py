@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os.path
 import re
 import shutil
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from waves.files import flush
 from waves.lake import Lake
+from waves.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +28,16 @@ class InboxFile:
     unreadable: str | None = None
 
 
-def collect(lake: Lake) -> list[InboxFile]:
-    """The inbox's files, oldest first. One that is still being copied is left for the next run."""
+def collect(lake: Lake, place: Path) -> list[InboxFile]:
+    """A file, or those of a folder, oldest first. One that is still being copied is left for the next run."""
     seen = {
         name: InboxFile(name, stamp, sha256) for name, stamp, sha256 in lake.manifest.execute("SELECT * FROM inbox")
     }
     found = []
-    for path in lake.site.inbox.rglob("*"):
-        relative = path.relative_to(lake.site.folder)
-        if any(_TEMPORARY.search(part) for part in relative.parts) or not path.is_file():
+    for path in place.rglob("*") if place.is_dir() else [place]:
+        if any(_TEMPORARY.search(part) for part in path.relative_to(place).parts) or not path.is_file():
             continue
-        name = relative.as_posix().encode(errors="surrogateescape").decode(errors="backslashreplace")
+        name = name_in(lake.site, path)
         try:
             written = path.stat().st_mtime_ns
             file = seen[name] if name in seen and seen[name].stamp == _stamp(path) else _keep(lake, path, name)
@@ -47,6 +48,13 @@ def collect(lake: Lake) -> list[InboxFile]:
         else:
             found.append((written, name, file))
     return [file for *_, file in sorted(found)]
+
+
+def name_in(site: Site, path: Path) -> str:
+    """From the site's folder, if it is in there."""
+    whole = Path(os.path.normpath(path.absolute()))
+    name = whole.relative_to(site.folder) if whole.is_relative_to(site.folder) else whole
+    return name.as_posix().encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _stamp(path: Path) -> str:

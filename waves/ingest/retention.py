@@ -7,15 +7,17 @@ from datetime import date, timedelta
 import pyarrow as pa
 
 from waves import clock
-from waves.database import read_parquet
 from waves.errors import InputError
 from waves.files import replacing
-from waves.ingest.parse import parse_export
+from waves.ingest.inbox import parse_delivery
+from waves.ingest.preview import expose_export
 from waves.lake import Lake
 from waves.lake.store import CUSTOMERS
 from waves.site.model import digest
 
 log = logging.getLogger(__name__)
+
+_SERIES = pa.schema([("series", pa.int32()), ("tag", pa.string()), ("unit", pa.string())])
 
 
 def purge_customers(lake: Lake, day: date) -> list[str]:
@@ -48,19 +50,23 @@ def _purge_raw(lake: Lake, delivery: sqlite3.Row, private: list[str]) -> None:
     """Replace a raw file by a CSV of its other readings. It keeps its hash, so that it is not taken in again."""
     raw = lake.raw_file(delivery["sha256"])
     try:
-        export = parse_export(raw, lake.site, lake.db, lake.scratch)
+        export = parse_delivery(lake, delivery)
     except InputError as error:
         log.warning("Could not purge %s", error.within(delivery["name"]))
         return
-    if not {tag for tag, _ in export.tags}.intersection(private):
+    if not (hidden := {tag for tag, _ in export.tags}.intersection(private)):
         lake.manifest.execute("UPDATE deliveries SET cleared_by = ? WHERE id = ?", (digest(*private), delivery["id"]))
         return
-    read_parquet(lake.db, export.files).create_view("delivered")
-    lake.db.register("private", pa.table({"tag": private}))
-    others = "FROM delivered ANTI JOIN private USING (tag) ORDER BY position"
+    expose_export(lake.db, export, lake.site)
+    series = [(number, *tag) for number, tag in enumerate(export.delivered.series) if tag[0] not in hidden]
+    lake.db.register(
+        "others", pa.Table.from_pylist([dict(zip(_SERIES.names, row, strict=True)) for row in series], _SERIES)
+    )
+    others = "FROM delivered JOIN others USING (series) ORDER BY time, series"
     rows = f"SELECT tag AS sensor, time, value, unit, quality {others}"
-    purged = "UPDATE deliveries SET purged_at = ?, problems = '[]' WHERE sha256 = ?"
+    purged = "UPDATE deliveries SET purged_at = ?, problems = '[]' WHERE sha256 = ? RETURNING id"
     with lake.transaction(), replacing(raw) as draft:
-        lake.manifest.execute(purged, (clock.now(), delivery["sha256"]))
+        for (number,) in lake.manifest.execute(purged, (clock.now(), delivery["sha256"])).fetchall():
+            lake.set_aside_file(number).unlink(missing_ok=True)
         lake.db.execute(f"COPY ({rows}) TO $path (FORMAT csv)", {"path": str(draft)})
         draft.chmod(0o440)

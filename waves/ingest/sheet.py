@@ -1,15 +1,15 @@
 """A grid of text cells: all that the rest of the reader knows of a file's format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from waves.errors import InputError
+from waves.forms import Form
 
 HEAD_ROWS = 200
 MAX_COLUMNS = 2_000
@@ -35,17 +35,21 @@ class Cells:
     misshapen: Sequence[tuple[int, str]] = ()
     """The line and cause of each row that could not be split into cells."""
 
+    def without(self, dropped: NDArray[np.bool_]) -> "Cells":
+        if not dropped.any():
+            return self
+        return Cells(self.lines[~dropped], [column.filter(~dropped) for column in self.columns], self.misshapen)
+
 
 class Sheet(Protocol):
     name: str
     """Empty where the file has only one."""
     head: list[Row]
     """The first rows that are not blank."""
-    decimal_mark: str | None
-    """What the format suggests, for when the numbers themselves leave it open."""
+    form: Form
 
-    def load(self, db: duckdb.DuckDBPyConnection, after_line: int, width: int) -> list[tuple[int, str]]:
-        """Create the table `cells (line, c0, c1, ...)` from the rows below a line. Return those that do not fit."""
+    def cells(self, header_rows: int, width: int) -> Iterator[Cells]:
+        """Every row after the first `header_rows` of the head, in `width` columns. A second call starts again."""
 
 
 def check_width(head: list[Row]) -> None:

@@ -1,85 +1,141 @@
-"""Merges newly parsed deliveries into the lake's readings."""
+"""Merges newly parsed deliveries into the lake's readings, a slice of a day at a time."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
+import numpy as np
+from numpy.typing import NDArray
 
-from waves.database import read_parquet, sql
+from waves.background import ahead
+from waves.errors import WavesError
 from waves.files import flush, unique_name
 from waves.lake.readings import Readings
+from waves.lake.shelves import STORED, read_stored, write_stored
+from waves.lake.spool import Columns, Delivered, joined, keys_of, last_of_each, slices, take, total
 from waves.lake.store import CUSTOMERS, NETWORK, Lake
+from waves.rdf.identifiers import EVENT_NUMBERS, event_ids
 from waves.site.tags import match_tag
+from waves.timeline import Span
 
 
-def merge_readings(lake: Lake, files: Sequence[Path], tags: Collection[tuple[str, str]]) -> None:
+@dataclass(frozen=True)
+class _Series:
+    """By the id of a series."""
+
+    customer: NDArray[np.bool_]
+    owner: NDArray[np.int32]
+    """Common to the tags of one sensor."""
+    contested: NDArray[np.bool_]
+    """These deliveries have another tag for its sensor. Even a repeat then counts: it may undo that tag's value."""
+
+
+Incoming = list[tuple[int, Delivered, NDArray[np.int32]]]
+"""Each delivery's id and readings, with the lake's id for each of its series."""
+
+
+def merge_readings(lake: Lake, deliveries: Mapping[int, Delivered], tags: Collection[tuple[str, str]]) -> None:
     """Rewrite the days in which a reading is new or has changed. Call it inside a transaction."""
-    known = {tuple(row) for row in lake.manifest.execute("SELECT tag, unit FROM series")}
-    lake.manifest.executemany("INSERT INTO series (tag, unit) VALUES (?, ?)", sorted(set(tags) - known))
-    _classify_series(lake, tags)
-    read_parquet(lake.db, files).create_view("delivered")
-    _expose_days(lake, _days_in(lake, "delivered"))
-    lake.db.execute(f"CREATE OR REPLACE TEMP TABLE changes AS {sql('lake/changes')}")
-    days = _days_in(lake, "changes")
-    revision = _rewrite(lake, days)
-    lake.manifest.executemany("INSERT OR REPLACE INTO reading_days VALUES (?, ?)", [(day, revision) for day in days])
+    ids = _series_ids(lake)
+    # In the file's own order, which is then the stored one, and saves a sort.
+    new = dict.fromkeys(tag for each in deliveries.values() for tag in each.series if tag in tags and tag not in ids)
+    if len(ids) + len(new) >= EVENT_NUMBERS:
+        raise WavesError(f"a site can have at most {EVENT_NUMBERS - 1:,} tags. Check which column names the sensor.")
+    lake.manifest.executemany("INSERT INTO series (tag, unit) VALUES (?, ?)", new)
+    ids = _series_ids(lake)
+    incoming = [
+        (number, each, np.array([ids.get(tag, 0) for tag in each.series], np.int32))
+        for number, each in deliveries.items()
+    ]
+    _rewrite(lake, total(each.sizes() for each in deliveries.values()), incoming, _classify(lake, tags)[0])
 
 
 def reshelve(lake: Lake) -> None:
     """Move the readings of a meter that has been declared a customer's since they came, or the reverse."""
     with lake.transaction():
-        if moved := _classify_series(lake, ()):
+        series, moved = _classify(lake, ())
+        if moved:
             Readings(lake).expose(path for (path,) in lake.manifest.execute("SELECT path FROM reading_files"))
-            lake.db.register("moved", pa.table({"id": moved}))
-            lake.db.execute("CREATE OR REPLACE TEMP TABLE changes AS FROM stored LIMIT 0")
-            _rewrite(lake, _days_in(lake, "stored WHERE series IN (FROM moved)"))
+            days = lake.db.execute("SELECT DISTINCT day FROM stored WHERE series IN (SELECT unnest(?))", [moved])
+            _rewrite(lake, {day: 0 for (day,) in days.fetchall()}, [], series)
 
 
-def _classify_series(lake: Lake, delivered: Collection[tuple[str, str]]) -> list[int]:
-    """Give DuckDB the table `series`, and return those that change shelf. One that leaves site.toml stays put."""
-    rows, moved = [], []
-    for number, tag, unit, was_customer in lake.manifest.execute(
-        "SELECT id, tag, unit, customer FROM series"
-    ).fetchall():
+def _series_ids(lake: Lake) -> dict[tuple[str, str], int]:
+    return {(tag, unit): number for number, tag, unit in lake.manifest.execute("SELECT id, tag, unit FROM series")}
+
+
+def _classify(lake: Lake, delivered: Collection[tuple[str, str]]) -> tuple[_Series, list[int]]:
+    """Also return the series that change shelf. One that leaves site.toml stays put."""
+    rows = lake.manifest.execute("SELECT id, tag, unit, customer FROM series ORDER BY id").fetchall()
+    size = rows[-1]["id"] + 1 if rows else 0
+    customer, owner = np.zeros(size, bool), np.zeros(size, np.int32)
+    first_tags: dict[str, int] = {}
+    owners: Counter[int] = Counter()
+    for number, tag, unit, was_customer in rows:
         sensors = [match.sensor for match in match_tag(lake.site, tag, unit)]
-        customer = any(sensor.entry.customer for sensor in sensors) if sensors else bool(was_customer)
-        if customer != was_customer:
-            lake.manifest.execute("UPDATE series SET customer = ? WHERE id = ?", (customer, number))
-            moved.append(number)
-        owner = lake.numbers[sensors[0].id] if sensors else -number
-        rows.append({"id": number, "tag": tag, "unit": unit, "customer": customer, "owner": owner})
-    if rows:
-        owners = Counter(row["owner"] for row in rows if (row["tag"], row["unit"]) in delivered)
-        table = pa.Table.from_pylist([{**row, "contested": owners[row["owner"]] > 1} for row in rows])
-        lake.db.register("series", table.set_column(0, "id", table["id"].cast(pa.int32())))
-    return moved
+        customer[number] = any(sensor.entry.customer for sensor in sensors) if sensors else was_customer
+        owner[number] = own = first_tags.setdefault(sensors[0].id, number) if sensors else number
+        owners[own] += (tag, unit) in delivered
+    moved = [row["id"] for row in rows if customer[row["id"]] != row["customer"]]
+    lake.manifest.executemany("UPDATE series SET customer = NOT customer WHERE id = ?", [(each,) for each in moved])
+    return _Series(customer, owner, np.isin(owner, [each for each, count in owners.items() if count > 1])), moved
 
 
-def _days_in(lake: Lake, source: str) -> list[str]:
-    return [str(day) for (day,) in lake.db.execute(f"SELECT DISTINCT day FROM {source}").fetchall()]
-
-
-def _expose_days(lake: Lake, days: list[str]) -> None:
+def _rewrite(lake: Lake, sizes: dict[date, int], incoming: Incoming, series: _Series) -> None:
+    """A day keeps its files and its revision unless a delivery changes it. With none, only its files change."""
+    generation, manifest, stored = unique_name(), lake.manifest, Readings(lake).sizes()
     query = "SELECT path FROM reading_files WHERE day = ?"
-    Readings(lake).expose(path for day in days for (path,) in lake.manifest.execute(query, (day,)))
+    before = {day: [lake.folder / path for (path,) in manifest.execute(query, (str(day),))] for day in sizes}
+    parts = list(slices({day: size + stored.get(day, 0) for day, size in sizes.items()}, lake.site.calendar))
+
+    def write(day: date, span: Span) -> tuple[bool, list[tuple[Path, str, int]]]:
+        readings, has_changed = _merged(read_stored(before[day], span), latest(incoming, day, span), series)
+        private, files = series.customer[readings["series"]], []
+        for shelf, rows in ((NETWORK, ~private), (CUSTOMERS, private)):
+            if count := int(rows.sum()):
+                path = Path(shelf, generation, f"day={day}", f"{span.start}.parquet")
+                write_stored(readings if count == len(rows) else take(readings, rows), day, lake.folder / path)
+                files.append((path, shelf, count))
+        return has_changed or not incoming, files
+
+    written = list(zip(parts, ahead(partial(write, *part) for part in parts), strict=True))
+    changed = {day for (day, _), (has_changed, _) in written if has_changed}
+    for shelf in (NETWORK, CUSTOMERS):
+        if (folder := lake.folder / shelf / generation).exists():
+            flush(folder)
+    manifest.executemany("DELETE FROM reading_files WHERE day = ?", [(str(day),) for day in changed])
+    files = ((day, file) for (day, _), (_, files) in written if day in changed for file in files)
+    rows = [(path.as_posix(), str(day), shelf, count) for day, (path, shelf, count) in files]
+    manifest.executemany("INSERT INTO reading_files VALUES (?, ?, ?, ?)", rows)
+    revisions = [(str(day), generation) for day in changed if incoming]
+    manifest.executemany("INSERT OR REPLACE INTO reading_days VALUES (?, ?)", revisions)
 
 
-def _rewrite(lake: Lake, days: list[str]) -> str:
-    generation = unique_name()
-    _expose_days(lake, days)
-    lake.manifest.executemany("DELETE FROM reading_files WHERE day = ?", [(day,) for day in days])
-    shelves = lake.manifest.execute("SELECT DISTINCT customer FROM series").fetchall() if days else []
-    for (customer,) in shelves:
-        shelf = CUSTOMERS if customer else NETWORK
-        folder = lake.folder / shelf / generation
-        folder.mkdir(parents=True)
-        options = "FORMAT parquet, PARTITION_BY day, WRITE_PARTITION_COLUMNS, RETURN_STATS"
-        parameters = {"customer": bool(customer), "folder": str(folder)}
-        written = lake.db.execute(f"COPY ({sql('lake/merged')}) TO $folder ({options})", parameters).fetchall()
-        flush(folder)
-        for name, count, *_ in written:
-            path = Path(name).relative_to(lake.folder)
-            row = (path.as_posix(), path.parent.name.removeprefix("day="), shelf, count)
-            lake.manifest.execute("INSERT INTO reading_files VALUES (?, ?, ?, ?)", row)
-    return generation
+def latest(incoming: Incoming, day: date, span: Span) -> Columns | None:
+    pieces = [
+        {**piece, "series": ids[piece["series"]], "delivery": np.broadcast_to(np.int32(number), len(piece["time"]))}
+        for number, delivered, ids in incoming
+        for piece in delivered.read(day, span)
+    ]
+    if not pieces:
+        return None
+    readings = joined(pieces, STORED)
+    return take(readings, last_of_each(keys_of(readings)))
+
+
+def _merged(stored: Columns, new: Columns | None, series: _Series) -> tuple[Columns, bool]:
+    """A reading that repeats the one in force changes nothing, and keeps its first delivery."""
+    if new is None or not len(stored["time"]):
+        return (stored, False) if new is None else (new, len(new["time"]) > 0)
+    by_age = take(stored, np.lexsort((stored["series"], stored["delivery"])))
+    in_force = take(by_age, last_of_each(event_ids(by_age["time"], series.owner[by_age["series"]])))
+    keys, wanted = (event_ids(each["time"], series.owner[each["series"]]) for each in (in_force, new))
+    found = take(in_force, np.minimum(np.searchsorted(keys, wanted), len(keys) - 1))
+    repeats = ~series.contested[new["series"]]
+    for name in ("time", "series", "value", "quality"):
+        repeats &= found[name] == new[name]
+    readings = joined([stored, take(new, ~repeats)], STORED)
+    return take(readings, last_of_each(keys_of(readings))), not repeats.all()

@@ -5,23 +5,11 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-import pyarrow as pa
-
 from waves.database import read_parquet
 from waves.lake.bindings import Bindings
+from waves.lake.shelves import SCHEMA
 from waves.lake.store import NETWORK, Lake
-from waves.timeline import TIMESTAMP, Span
-
-_STORED = pa.schema(
-    [
-        ("day", pa.date32()),
-        ("series", pa.int32()),
-        ("time", TIMESTAMP),
-        ("value", pa.float64()),
-        ("quality", pa.string()),
-        ("delivery", pa.int32()),
-    ]
-)
+from waves.timeline import Span
 
 
 class Readings:
@@ -76,7 +64,7 @@ class Readings:
         """Make some of the lake's files the view `stored`."""
         files = [self._lake.folder / path for path in paths]
         db = self._lake.db
-        (read_parquet(db, files) if files else db.from_arrow(_STORED.empty_table())).create_view("stored")
+        (read_parquet(db, files) if files else db.from_arrow(SCHEMA.empty_table())).create_view("stored")
 
     @cached_property
     def bindings(self) -> Bindings:

@@ -41,6 +41,9 @@ class Lake:
     def raw_file(self, sha256: str) -> Path:
         return self.folder / "raw" / sha256[:2] / sha256
 
+    def set_aside_file(self, delivery: int) -> Path:
+        return self.folder / "set-aside" / f"{delivery}.csv"
+
     def transaction(self) -> AbstractContextManager[None]:
         return transaction(self.manifest)
 
@@ -83,15 +86,17 @@ def open_lake(site: Site) -> Iterator[Lake]:
 
 
 def knowledge_without_lake(site: Site) -> KnowledgeBase:
+    return KnowledgeBase.of(site, numbers_without_lake(site))
+
+
+def numbers_without_lake(site: Site) -> dict[str, int]:
     """For what must neither wait for a run nor write. New sensors get the numbers that a run would give them."""
     numbers: dict[str, int] = {}
     if (path := site.var / "lake" / "manifest.sqlite").exists():
         with closing(open_sqlite(path, "manifest")) as manifest:
             numbers = dict(manifest.execute("SELECT id, number FROM sensors").fetchall())
     new = (name for name in site.settings.sensors if name not in numbers)
-    return KnowledgeBase.of(
-        site, numbers | {name: n for n, name in enumerate(new, max(numbers.values(), default=0) + 1)}
-    )
+    return numbers | {name: n for n, name in enumerate(new, max(numbers.values(), default=0) + 1)}
 
 
 @contextmanager

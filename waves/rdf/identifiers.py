@@ -14,7 +14,7 @@ EVENT_EPOCH_MS = 946_684_800_000
 EVENT_NUMBERS = 2**23
 
 
-def event_ids(times: NDArray[np.int64], numbers: NDArray[np.int64]) -> NDArray[np.uint64]:
+def event_ids(times: NDArray[np.int64], numbers: NDArray[np.integer]) -> NDArray[np.uint64]:
     """Simpleflake's layout: 41 bits of milliseconds since 2000, then 23 bits.
 
     Simpleflake draws those bits at random, which collides once a few thousand meters share a timestamp. Here they

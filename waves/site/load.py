@@ -15,8 +15,9 @@ from waves.files import read_text
 from waves.site.consistency import KeyPath, Mistake, mistakes
 from waves.site.model import Site, did_you_mean
 from waves.site.settings import Schedule, SectorEntry, SensorEntry, Settings, Tank
+from waves.site.sources import Source
 
-_TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Schedule)
+_TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Schedule, Source)
 _TOML_REMEDIES = {
     "overwrite|twice|Duplicate": "Give each name once; what changes over time is a list of entries.",
     "Unescaped|hex": "Write paths with / in place of \\.",

@@ -1,75 +1,22 @@
 """The keys of `site.toml`, each checked on its own. `consistency` checks them against each other."""
 
 import re
-from datetime import date, datetime, time
+from datetime import time
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from waves.errors import InputError
+from waves.site.sources import Source
 from waves.site.units import STORED_UNITS, Measure, conversion
-from waves.timeline import DAY, HOUR, MINUTE, SECOND, parse_duration
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _as_date_or_time(value: Any) -> date:
-    try:
-        kind = date if len(str(value)) <= len("2024-03-01") else datetime
-        when = value if isinstance(value, date) else kind.fromisoformat(value)
-    except (TypeError, ValueError):
-        when = date.min
-    if when.year < 1800:
-        raise ValueError(f'"{value}" is not a date. Write it as 2024-03-01 or 2024-03-01T14:30:00')
-    return when
-
-
-def _as_time_of_day(value: Any) -> time:
-    try:
-        hour, minute = map(int, str(value).split(":")[:2])
-        return time(hour, minute)
-    except ValueError:
-        raise ValueError(f'"{value}" is not a time of day. Write it as "06:00"') from None
-
-
-def _as_flag(value: Any) -> Any:
-    """A spreadsheet writes true and false in its own language."""
-    words = dict.fromkeys(("true", "yes", "vrai", "oui", "1"), True)
-    words |= dict.fromkeys(("false", "no", "faux", "non", "0"), False)
-    return words.get(str(value).lower(), value)
-
-
-def _as_reason(value: Any) -> Any:
-    return {True: "no reason given", False: None}[flag] if isinstance(flag := _as_flag(value), bool) else flag
-
-
-def _as_duration(value: Any) -> int:
-    try:
-        return parse_duration(str(value), zero=True)
-    except InputError as error:
-        raise ValueError(error.cause.removesuffix(".")) from None
+from waves.site.values import Duration, Flag, Name, Names, Positive, Reason, Table, TimeOfDay, When, Zone, as_list
+from waves.timeline import HOUR, MINUTE, SECOND
 
 
 def _as_endpoint(value: Any) -> Any:
     return {"url": value} if isinstance(value, str) else value
 
 
-Duration = Annotated[int, BeforeValidator(_as_duration), Field(le=36_500 * DAY)]
-Name = Annotated[str, StringConstraints(pattern=r"\S", max_length=200)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
-Positive = Annotated[float, Field(gt=0)]
-When = Annotated[Any, BeforeValidator(_as_date_or_time)]
-TimeOfDay = Annotated[time, BeforeValidator(_as_time_of_day)]
-
-
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-class Dated(_Table):
+class Dated(Table):
     since: When = Field(None, alias="from")
     until: When = None
 
@@ -82,9 +29,9 @@ class SensorEntry(Dated):
     device: Name | None = None
     aliases: Names = ()
     rollover: Positive | None = None
-    customer: Annotated[bool | Name, BeforeValidator(_as_flag)] = False
+    customer: Flag = False
     min_bar: float | None = None
-    excluded: Annotated[Name | None, BeforeValidator(_as_reason)] = None
+    excluded: Reason = None
 
     @property
     def observes(self) -> Measure:
@@ -102,7 +49,7 @@ class SensorEntry(Dated):
         return self
 
 
-class Tank(_Table):
+class Tank(Table):
     area_m2: Positive
 
 
@@ -112,7 +59,7 @@ class SectorEntry(Dated):
     tanks: dict[Name, Tank] = {}
 
 
-class Schedule(_Table):
+class Schedule(Table):
     start: TimeOfDay = time(6)
     cutoff: TimeOfDay = time(7, 30)
     deadline: TimeOfDay = time(9)
@@ -131,7 +78,7 @@ class Schedule(_Table):
         return self
 
 
-class Endpoint(_Table):
+class Endpoint(Table):
     url: str
     timeout: Duration = 10 * SECOND
     cache: Duration = HOUR
@@ -146,17 +93,18 @@ class Endpoint(_Table):
         return url
 
 
-class Settings(_Table):
+class Settings(Table):
     name: Name
-    timezone: str
+    timezone: Zone
     country: str | None = None
     language: Literal["en", "fr"] = "en"
     date_order: Literal["dmy", "mdy"] | None = None
     network: str | None = None
     notice: str | None = None
     customer_retention_days: Annotated[int, Field(gt=0, le=36_500)] = 1096
-    sensors: dict[Name, Annotated[tuple[SensorEntry, ...], BeforeValidator(_as_list), Field(min_length=1)]] = {}
-    sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(_as_list), Field(min_length=1)]] = {}
+    sensors: dict[Name, Annotated[tuple[SensorEntry, ...], BeforeValidator(as_list), Field(min_length=1)]] = {}
+    sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(as_list), Field(min_length=1)]] = {}
+    sources: Annotated[tuple[Source, ...], BeforeValidator(as_list)] = ()
     schedule: Schedule = Schedule()
     endpoints: dict[Name, Annotated[Endpoint, BeforeValidator(_as_endpoint)]] = {}
     spark: dict[str, Any] = {}
@@ -167,12 +115,3 @@ class Settings(_Table):
         if not re.fullmatch(r"[A-Za-z]{2}(-\w{1,3})?", code):
             raise ValueError(f'"{code}" is not a country code. Use its two letters, such as "FR"')
         return code
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(f'"{name}" is not a time zone. Use an IANA name such as "Europe/Paris"') from None
-        return name

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-import duckdb
+import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from waves.errors import InputError
-from waves.ingest.sheet import HEAD_ROWS, Row, check_width
+from waves.forms import Form
+from waves.ingest.sheet import HEAD_ROWS, Cells, Row, check_width
 
 MAX_UNPACKED_BYTES = 500_000_000
 _BATCH_CELLS = 500_000
@@ -19,7 +20,7 @@ _LATEST = datetime.fromisoformat("9999-12-31")
 
 
 class WorkbookSheet:
-    decimal_mark: str | None = None
+    form = Form("xlsx")
 
     def __init__(self, sheet: CalamineSheet, name: str) -> None:
         self._sheet = sheet
@@ -27,15 +28,11 @@ class WorkbookSheet:
         self.head = list(islice(self._rows(), HEAD_ROWS))
         check_width(self.head)
 
-    def load(self, db: duckdb.DuckDBPyConnection, after_line: int, width: int) -> list[tuple[int, str]]:
-        db.execute(
-            f"CREATE OR REPLACE TEMP TABLE cells (line BIGINT, {', '.join(f'c{n} VARCHAR' for n in range(width))})"
-        )
-        rows = (row for row in self._rows() if row.line > after_line)
+    def cells(self, header_rows: int, width: int) -> Iterator[Cells]:
+        rows = islice(self._rows(), header_rows, None)
         while batch := list(islice(rows, _BATCH_CELLS // width)):
-            columns = {f"c{n}": pa.array([row[n] for row in batch], pa.string()) for n in range(width)}
-            db.from_arrow(pa.table({"line": [row.line for row in batch], **columns})).insert_into("cells")
-        return []
+            columns = [pa.array([row[n] for row in batch], pa.string()) for n in range(width)]
+            yield Cells(np.array([row.line for row in batch]), columns)
 
     def _rows(self) -> Iterator[Row]:
         for line, values in enumerate(self._sheet.iter_rows() if self._sheet.height else (), start=1):

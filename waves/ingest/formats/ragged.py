@@ -39,8 +39,8 @@ def split_ragged(text: bytes, first_line: int, separator: str, width: int, scrat
     # DuckDB says nothing of a quote that is open at the end, and drops what follows it.
     if not len(lines) or lines[-1].as_py() != end:
         read = max([*lines[-1:].to_pylist(), *(line for line, _ in rejects), first_line - 1])
-        odd = (n for n, row in enumerate(text.split(b"\n"), first_line) if n > read and row.count(b'"') % 2)
-        broken.append(next(odd, read + 1))
+        odd = (n for n, row in enumerate(text.split(b"\n"), first_line) if n >= read and row.count(b'"') % 2)
+        broken.append(next(odd, read))
     if broken:
         raise InputError("a quote is not closed, or has text after it. Correct this line.", line=broken[0])
     return Cells(lines[:-1].to_numpy(), [each[:-1] for each in cells], [(line, TOO_LONG) for line, _ in rejects])

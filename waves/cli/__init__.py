@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from waves.cli import alerts, exports, queries, rules, runs, sites
+from waves.cli import alerts, exports, onboarding, queries, rules, runs, sites
 from waves.errors import InputError, WavesError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(onboarding.init)
 for command in (runs.demo, runs.run, sites.check, exports.read, sites.dags, alerts.alerts, alerts.alert, alerts.sparql):
     app.command()(command)
 app.command()(queries.query)

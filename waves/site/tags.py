@@ -10,10 +10,11 @@ from functools import lru_cache
 from waves.site.model import Sensor, Site, tag_key
 from waves.site.units import Conversion, conversion, is_unit
 
+# A serial number is no unit, and asking of each in a fleet would take seconds.
 _SUFFIXES = (
     re.compile(r"(.*?)\s*[(\[]([^()\[\]]+)[)\]]"),
-    re.compile(r"(.*\S)[\s_]+([^\s_]+_[^\s_]+)"),
-    re.compile(r"(.*\S)[\s_]+([^\s_]{2,}|m)"),
+    re.compile(r"(.*\S)[\s_]+(?!\S*\d{3})([^\s_]+_[^\s_]+)"),
+    re.compile(r"(.*\S)[\s_]+(?!\S*\d{3})([^\s_]{2,}|m)"),
 )
 _LONGEST_HEADING = 300
 _SHORTLIST = 20

@@ -1,0 +1,7 @@
+-- For each of $sensors and each UTC day: its mean rate in m3/h, if it is a meter. Reads `readings`.
+SELECT sensor, time // 86400000000 AS day,
+       coalesce(avg(value) FILTER (measures = 'flow'),
+                sum(value) FILTER (since < time) / (sum(time - since) FILTER (since < time) / 3600e6)) AS rate_m3h
+FROM readings
+WHERE sensor IN (SELECT unnest($sensors::VARCHAR[])) AND quality IN ('good', 'estimated')
+GROUP BY ALL

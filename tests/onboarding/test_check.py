@@ -1,0 +1,97 @@
+import re
+
+import pytest
+
+from tests.onboarding.models import MODEL
+from tests.sites import WORKS, deliver, make_site, town_flows, works_readings
+from waves import load_site
+from waves.onboarding import folders, inspect_site
+
+FAULTY = """
+[sensors]
+F1 = { measures = "flow", unit = "m3/h" }
+F2 = { measures = "flow", unit = "m3/h" }
+"Débit Est" = { measures = "flow", unit = "m3/h" }
+Gone = { measures = "flow", unit = "m3/h", until = 2020-01-01 }
+Total = { measures = "flow", unit = "m3/h" }
+C1 = { measures = "index", unit = "m3" }
+Weekly = { measures = "index", unit = "m3" }
+P1 = { measures = "pressure", unit = "bar", node = "a11" }
+P2 = { measures = "pressure", unit = "m", node = "a2" }
+T1 = { measures = "level", unit = "m" }
+Dupont = { measures = "index", unit = "m3", customer = true }
+
+[sectors]
+Swapped = { in = ["F2"], out = ["F1"] }
+Sound = { in = ["F2"] }
+East = { in = ["Débit Est"] }
+Slow = { in = ["Weekly"] }
+Empty = {}
+
+[[sources]]
+files = "*.log"
+ignore = true
+"""
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    site = make_site(tmp_path_factory.mktemp("faulty"), FAULTY, 'network = "town.inp"')
+    (site / "town.inp").write_text(MODEL)
+    table = town_flows(last="2024-01-03")
+    extra = {"DEBIT_EST (L/s)": 4.0, "Battery": 3.6, "Total": table.F1.cumsum(), "C1": table.F2, "T1": 5 * table.F1}
+    deliver(site, table.assign(P1=45.0, P2=3.5, **extra))
+    (site / "inbox/weekly.csv").write_text("time,Weekly\n2023-12-25,1\n2024-01-01,9\n2024-01-02,broken\n")
+    (site / "inbox/notes.txt").write_text("Nothing to report")
+    (site / "inbox/late.csv.part").write_text("time,F1\n")
+    (site / "inbox/transfer.log").write_text("Done")
+    (site / "inbox/.DS_Store").touch()
+    (site / "stray.csv").write_text("time,F1\n2024-01-05 00:00,1\n")
+    (site / "readme.txt").write_text("Our exports")
+    return site, inspect_site(load_site(site))
+
+
+FINDINGS = [
+    r"stray.csv lies beside inbox/",
+    r"inbox/late.csv.part is left for later",
+    r"A run would refuse inbox/notes.txt, line 1: ",
+    r'Rows set aside: 1, the first in inbox/weekly.csv, line 4: "broken"',
+    r'"P1" is at node "a11", which town.inp lacks. Did you mean "a1"',
+    r'"DEBIT_EST" .* "Débit Est", .* aliases = \["DEBIT_EST"\].* DEBIT_EST = { measures = "flow", unit = "L/s" }',
+    r"Customers' meters that have no readings in the inbox: 1\.",
+    r'"Débit Est" has no readings',
+    r'"Total" only ever rises',
+    r'"C1" often falls',
+    r'"P1" is about 45 bar, so it is probably in metres of head. If so, set unit = "m"',
+    r'"P2" is about 3.5 m, so it is probably in bar',
+    r'"T1" swings by .* probably in cm',
+    r'The net inflow of "Swapped" is mostly negative',
+    r'The sector "East" cannot be assessed without readings of "Débit Est"',
+    r'The sector "Slow" cannot be assessed: "Weekly" is read every 7 d',
+    r'The sector "Empty" cannot be assessed: it has no meter',
+]
+
+
+@pytest.mark.parametrize("pattern", FINDINGS)
+def test_each_fault_is_found(faulty, pattern):
+    assert sum(bool(re.match(pattern, finding)) for finding in faulty[1]) == 1
+
+
+def test_nothing_else_is_found_or_written(faulty):
+    site, findings = faulty
+    assert [finding for finding in findings if not any(re.match(each, finding) for each in FINDINGS)] == []
+    assert not (site / "var").exists()
+
+
+def test_a_sound_site_passes_strictly(cli, tmp_path):
+    deliver(make_site(tmp_path, WORKS), works_readings("2024-01-01", "2024-01-05"))
+    assert "Warnings" not in cli("check", tmp_path, "--strict").out
+
+
+def test_only_the_newest_files_are_read_unless_all_are_asked_for(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_ENOUGH_FILES", 1)
+    deliver(make_site(tmp_path), town_flows(last="2024-01-01"), "2024-01-01.csv")
+    (tmp_path / "inbox/2023-12-31.csv").write_text("Server error")
+    assert "newest 1 of 2 files (--all reads them all): 2024-01-01.csv" in cli("check", tmp_path, "--strict").err
+    assert "Warnings: 1." in cli("check", tmp_path, "--all").out
+    assert "refuse inbox/2023-12-31.csv" in cli("check", tmp_path, "--all", "--strict", code=2).err

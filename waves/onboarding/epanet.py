@@ -1,0 +1,148 @@
+"""Reads from an EPANET model what a site needs: which links join which nodes, the tanks' areas, and the units."""
+
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+from waves.errors import InputError
+from waves.files import read_text
+
+MAX_BYTES = 200_000_000
+
+NodeKind = Literal["junction", "reservoir", "tank"]
+
+_NODES: dict[str, NodeKind] = {"JUNCTIONS": "junction", "RESERVOIRS": "reservoir", "TANKS": "tank"}
+_LINKS = ("PIPES", "PUMPS", "VALVES")
+_SECTIONS = {*_NODES, *_LINKS, "STATUS", "CONTROLS", "RULES", "CURVES", "OPTIONS"}
+# WAVES knows no imperial gallons or acre-feet.
+_US_FLOWS = {"CFS": "cfs", "GPM": "gpm", "MGD": "mgd", "IMGD": None, "AFD": None}
+_METRIC_FLOWS = {"LPS": "L/s", "LPM": "L/min", "MLD": "ML/d", "CMH": "m3/h", "CMD": "m3/d", "CMS": "m3/s"}
+_PRESSURES = {"PSI": "psi", "KPA": "kPa", "METERS": "m", "BAR": "bar", "FEET": "ft"}
+_METRES_A_FOOT = 0.3048
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+
+_Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Link:
+    """Its flow is positive from `start` to `end`."""
+
+    start: str
+    end: str
+    closed: bool
+    """For good: no control or rule names it."""
+
+
+@dataclass(frozen=True)
+class Model:
+    nodes: dict[str, NodeKind]
+    links: dict[str, Link]
+    tank_areas_m2: dict[str, float]
+    flow_unit: str | None
+    pressure_unit: str
+    length_unit: str
+
+
+def read_model(path: Path) -> Model:
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise InputError(f"a model may have {MAX_BYTES // 10**6} MB at most. Export a skeleton of it.", path)
+    try:
+        return parse_model(read_text(path))
+    except InputError as error:
+        raise error.within(path) from None
+
+
+def parse_model(text: str) -> Model:
+    sections = _sections(text)
+    nodes: dict[str, NodeKind] = {}
+    for section, kind in _NODES.items():
+        for line, (name, *_) in sections[section]:
+            if name in nodes:
+                raise InputError(f'there are two nodes "{name[:40]}". Rename one.', line=line)
+            nodes[name] = kind
+    links = _links(sections, nodes)
+    if not links:
+        raise InputError("no [PIPES] join any nodes. In EPANET, save the model with File > Export > Network.")
+
+    options = {words[0].upper(): (line, words[1].upper()) for line, words in sections["OPTIONS"] if len(words) == 2}
+    line, flow = options.get("UNITS", (0, "GPM"))
+    flows = _METRIC_FLOWS | _US_FLOWS
+    if flow not in flows:
+        raise InputError(f'"{flow[:40]}" is not a unit of flow. Use one of {", ".join(flows)}.', line=line)
+    pressure, length, metres = ("psi", "ft", _METRES_A_FOOT) if flow in _US_FLOWS else ("m", "m", 1.0)
+    areas = {name: area * metres**2 for name, area in _tank_areas(sections).items()}
+    return Model(
+        nodes, links, areas, flows[flow], _PRESSURES.get(options.get("PRESSURE", (0, ""))[1], pressure), length
+    )
+
+
+def _sections(text: str) -> dict[str, list[_Row]]:
+    sections: dict[str, list[_Row]] = defaultdict(list)
+    section = ""
+    for line, written in enumerate(text.split("\n"), 1):
+        content = written.partition(";")[0].strip()
+        if content.startswith("["):
+            section = content[1:].partition("]")[0].strip().upper()
+            if section == "END":
+                break
+        elif content and section in _SECTIONS:
+            sections[section].append((line, [quoted or bare for quoted, bare in _WORD.findall(content)]))
+    return sections
+
+
+def _links(sections: dict[str, list[_Row]], nodes: dict[str, NodeKind]) -> dict[str, Link]:
+    statuses = {words[0]: words[-1] for _, words in sections["STATUS"]}
+    operated = {
+        name
+        for _, words in sections["CONTROLS"] + sections["RULES"]
+        for kind, name in pairwise(words)
+        if kind.upper() in ("LINK", "PIPE", "VALVE")
+    }
+    links = {}
+    for section in _LINKS:
+        for line, words in sections[section]:
+            if len(words) < 3:
+                raise InputError("a link needs its id and its two nodes. Complete this line.", line=line)
+            name, start, end = words[:3]
+            if name in links:
+                raise InputError(f'there are two links "{name[:40]}". Rename one.', line=line)
+            if (absent := next((node for node in (start, end) if node not in nodes), None)) is not None:
+                raise InputError(f'there is no node "{absent[:40]}". Add it to [JUNCTIONS].', line=line)
+            # A pump that starts closed is only resting.
+            shut = section != "PUMPS" and statuses.get(name, words[-1]).upper() == "CLOSED"
+            links[name] = Link(start, end, shut and name not in operated)
+    return links
+
+
+def _tank_areas(sections: dict[str, list[_Row]]) -> dict[str, float]:
+    """A tank that has a volume curve gets its mean area."""
+    curves: dict[str, list[_Row]] = defaultdict(list)
+    for line, words in sections["CURVES"]:
+        curves[words[0]].append((line, words))
+    areas = {}
+    for line, words in sections["TANKS"]:
+        if points := curves.get(words[7]) if len(words) > 7 else None:
+            depth, volume = (
+                _number(points[-1], column, what) - _number(points[0], column, what)
+                for column, what in ((1, "the curve's level"), (2, "the curve's volume"))
+            )
+            area = volume / depth if depth else 0.0
+        else:
+            diameter = _number((line, words), 5, "the tank's diameter")
+            area = math.pi / 4 * diameter * diameter
+        if 0.1 <= area < math.inf:
+            areas[words[0]] = area
+    return areas
+
+
+def _number(row: _Row, column: int, what: str) -> float:
+    line, words = row
+    try:
+        return float(words[column].replace(",", "."))
+    except (IndexError, ValueError):
+        raise InputError(f"column {column + 1} must be a number: {what}. Correct this line.", line=line) from None

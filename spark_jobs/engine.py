@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 READINGS_SCHEMA = (
     "sensor string, time long, value double, quality string, measures string, "
-    "since long, delivery int, event decimal(20, 0)"
+    "since long, delivery int, event decimal(20, 0), duration double"
 )
 _SPARK_ERRORS = (PySparkException, Py4JError)
 

@@ -3,6 +3,7 @@ WITH sent AS (
     SELECT sensor, time >= $midnight::BIGINT AS today, count(*) AS readings,
            count(*) FILTER (quality IN ('good', 'estimated')) AS usable, max(time, 8) AS latest
     FROM readings
+    WHERE reason IS DISTINCT FROM 'gap'
     GROUP BY ALL
 ),
 

@@ -1,53 +1,73 @@
--- The readings in [$start, $end) as rules see them: by sensor, in stored units, an index turned into volumes.
--- Reads `stored` (readings as delivered) and `bindings` (which sensor a series stood for, and when).
+-- The readings in [$start, $end) before cleaning: by sensor's entry, in stored units, an index turned into volumes.
+-- Reads `stored` (readings as delivered) and `bindings` (which entry a series stood for, and when).
+-- An index keeps its `dial`, and has no `value` where it gives no volume.
 WITH bound AS NOT MATERIALIZED (
-    SELECT b.*, epoch_us(s.time) AS time, s.value AS raw, s.quality, s.delivery
+    SELECT b.*, s.day, epoch_us(s.time) AS time, s.value * scale + shift AS value, s.quality, s.delivery,
+           -- What loggers write for a failure: nines, or the limit of a register.
+           has_codes AND s.value IN (9999, 9999.9, 9999.99, 99999, 999999, 32767, 65535, -999, -999.9, -99999, -32768)
+               OR s.value * scale + shift NOT BETWEEN least_value AND greatest_value AS impossible
     FROM stored s
     JOIN bindings b ON s.series = b.series AND b.valid_from <= epoch_us(s.time) AND epoch_us(s.time) < b.valid_until
     WHERE s.time < make_timestamptz($end::BIGINT)
       AND s.time >= make_timestamptz($start::BIGINT - $look_back::BIGINT)
+      AND (needs_order OR epoch_us(s.time) >= $start::BIGINT)
 ),
 
 -- Only some sensors need their readings sorted: those with several tags, and those that count.
 latest AS (
-    SELECT *, raw * scale + shift AS value
     FROM bound
     WHERE needs_order
-    QUALIFY row_number() OVER (PARTITION BY number, time ORDER BY delivery DESC, series DESC) = 1
+    QUALIFY row_number() OVER (PARTITION BY entry, time ORDER BY delivery DESC, series DESC) = 1
 ),
 
--- A new entry in site.toml may be a new device, so no interval spans two of them.
-paired AS (
-    SELECT *, lag(time) OVER entry AS previous_time, value - lag(value) OVER entry AS rise,
-           lag(quality) OVER entry AS previous_quality,
-           least(if(time - lag(time, 2) OVER entry <= $look_back::BIGINT, lag(time) OVER entry - lag(time, 2) OVER entry, NULL),
-                 if(time - lag(time, 3) OVER entry <= $look_back::BIGINT, lag(time, 2) OVER entry - lag(time, 3) OVER entry, NULL))
-               AS usual_interval
+-- An index cannot leave the way from the reading before to the one after. It was misread, or estimated too high.
+-- A new entry in site.toml may be a new device, so nothing spans two of them.
+checked AS (
+    SELECT *, is_index AND (impossible OR coalesce(
+                  lead(day) OVER entry = day AND time - lag(time) OVER entry <= $look_back::BIGINT
+                  AND lag(value) OVER entry <= lead(value) OVER entry
+                  AND value NOT BETWEEN lag(value) OVER entry AND lead(value) OVER entry, false)) AS strays
     FROM latest
-    WINDOW entry AS (PARTITION BY number, valid_from ORDER BY time)
+    WINDOW entry AS (PARTITION BY entry ORDER BY time)
 ),
 
--- An index that falls has rolled over if it came from the upper half of its dial. Otherwise it was reset.
+paired AS (
+    SELECT *, lag(time) OVER entry AS time_1, lag(value) OVER entry AS value_1, lag(quality) OVER entry AS quality_1,
+           if(time - lag(time, 2) OVER entry <= $look_back::BIGINT, lag(time, 2) OVER entry, NULL) AS time_2,
+           if(time - lag(time, 3) OVER entry <= $look_back::BIGINT, lag(time, 3) OVER entry, NULL) AS time_3,
+           if(time_2 IS NULL, NULL, lag(value, 2) OVER entry) AS value_2,
+           value - value_1 AS rise,
+           least(time_1 - time_2, time_2 - time_3) AS usual_interval,
+           -- The last reading of a day fell, and this one is back: it was no reset.
+           coalesce(is_index AND value_1 < value_2 AND value_2 <= value
+                    AND (value_1 + rollover - value_2 <= rollover / 10) IS NOT TRUE, false) AS resumes
+    FROM checked
+    WHERE NOT strays
+    WINDOW entry AS (PARTITION BY entry ORDER BY time)
+),
+
 measured AS (
-    SELECT sensor, number, measures, time, delivery,
-           CASE WHEN measures <> 'index' THEN value
-                WHEN time - previous_time > $look_back::BIGINT THEN NULL
+    SELECT entry, day, time, delivery, impossible, if(is_index, value, NULL) AS dial,
+           CASE WHEN NOT is_index THEN value
+                WHEN time - time_1 > $look_back::BIGINT THEN NULL
+                WHEN resumes THEN round(value - value_2, 9)
                 WHEN rise >= 0 THEN round(rise, 9)
-                WHEN -rise > rollover / 2 THEN round(rise + rollover, 9) END AS value,
-           CASE WHEN measures = 'index' AND previous_quality IN ('suspect', 'filled') THEN previous_quality
+                -- It has rolled over if that takes little of the dial, or about its last volume. Otherwise it was reset.
+                WHEN rise + rollover BETWEEN 0 AND least(rollover / 2, greatest(rollover / 10, 3 * (value_1 - value_2)))
+                THEN round(rise + rollover, 9)
+                -- An estimate that was too high is taken back, so that the volumes still add up to the dial.
+                WHEN quality_1 = 'estimated' AND value >= value_2 THEN round(rise, 9) END AS value,
+           CASE WHEN is_index AND (quality = 'good' OR quality_1 IN ('suspect', 'filled')) THEN coalesce(quality_1, quality)
                 ELSE quality END AS quality,
            -- An index counts on through a gap. The volumes of a gap are lost, and the next covers its usual interval.
-           CASE WHEN measures = 'volume' AND time - previous_time > 1.5 * usual_interval THEN time - usual_interval
-                WHEN measures IN ('index', 'volume') AND time - previous_time <= $look_back::BIGINT
-                THEN previous_time END AS since
+           CASE WHEN resumes THEN time_2
+                WHEN counts AND NOT is_index AND time - time_1 > 1.5 * usual_interval THEN time - usual_interval
+                WHEN counts AND time - time_1 <= $look_back::BIGINT THEN time_1 END AS since
     FROM paired
     UNION ALL BY NAME
-    SELECT sensor, number, measures, time, delivery, raw * scale + shift AS value, quality
-    FROM bound
-    WHERE NOT needs_order
+    SELECT entry, day, time, delivery, true AS impossible, value AS dial, quality FROM checked WHERE strays
+    UNION ALL BY NAME
+    SELECT entry, day, time, delivery, impossible, value, quality FROM bound WHERE NOT needs_order
 )
 
-SELECT sensor, time, value, quality, if(measures = 'index', 'volume', measures) AS measures, since, delivery,
-       (time // 1000 - $event_epoch_ms::BIGINT)::UBIGINT * $event_numbers::UBIGINT + number::UBIGINT AS event
-FROM measured
-WHERE time >= $start::BIGINT AND value IS NOT NULL
+FROM measured WHERE time >= $start::BIGINT

@@ -84,7 +84,7 @@ def test_random_expressions(request, tmp_path, engine, seed):
     knowledge, span = KnowledgeBase.of(site, {}), site.calendar.span(date(2024, 3, 31))
     graph = build_graph(site, knowledge)
     assert not graph.rules["random"].plan.is_general
-    common = {"sensor": "F", "quality": "good", "measures": "flow", "since": 0, "delivery": 1}
+    common = {"sensor": "F", "quality": "good", "measures": "flow", "since": 0, "delivery": 1, "duration": 60.0}
     values = [0.0, -2.5, 2.5, 3.0, -0.4, 1e-7, 12345.678]
     readings = pa.Table.from_pylist(
         [{**common, "time": span.start + 97 * n * MINUTE, "value": value, "event": n} for n, value in enumerate(values)]

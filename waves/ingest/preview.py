@@ -15,13 +15,14 @@ from waves.errors import InputError
 from waves.ingest.parse import Export, parse_export
 from waves.ingest.raw import name_in
 from waves.lake.bindings import Bindings
+from waves.lake.cleaning import Cleaner
 from waves.lake.merge import latest
 from waves.lake.shelves import SCHEMA, stored_table
 from waves.lake.spool import slices
 from waves.lake.store import numbers_without_lake
 from waves.site import Site
 from waves.site.tags import match_tag
-from waves.timeline import FIRST_DAY, LAST_DAY
+from waves.timeline import FIRST_DAY
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Preview:
     export: Export
     unknown_tags: list[str]
     db: duckdb.DuckDBPyConnection
-    """Its table `readings` has the columns that rules see."""
+    """Its table `readings` has the columns that rules see, and `raw` and `reason`, which say what cleaning did."""
 
 
 @contextmanager
-def read_export(site: Site, path: Path) -> Iterator[Preview]:
+def read_export(site: Site, path: Path, cleaned: bool = False) -> Iterator[Preview]:
     if not path.is_file():
         raise InputError("no such file.", path)
     with tempfile.TemporaryDirectory() as folder, open_duckdb((scratch := Path(folder)) / "spill") as db:
@@ -45,7 +46,10 @@ def read_export(site: Site, path: Path) -> Iterator[Preview]:
         db.execute("CREATE TEMP VIEW stored AS FROM delivered")
         series = [(number, *tag) for number, tag in enumerate(export.delivered.series) if tag in export.tags]
         bindings = Bindings.of(site, series, numbers_without_lake(site))
-        query, parameters = bindings.query(db, site.calendar.span(FIRST_DAY, LAST_DAY))
+        sizes = export.delivered.sizes()
+        span = site.calendar.span(min(sizes, default=FIRST_DAY), max(sizes, default=FIRST_DAY))
+        cleaner = Cleaner(db, bindings, site.calendar, sizes, lambda _: None, scratch, hindsight=True)
+        query, parameters = cleaner.query(span) if cleaned else bindings.as_read(db, span)
         db.execute(f"CREATE TEMP TABLE readings AS {query}", parameters)
         unknown = sorted({tag for tag, unit in export.tags if not match_tag(site, tag, unit)})
         yield Preview(export, unknown, db)

@@ -32,7 +32,7 @@ def day_coverage(lake: Lake, day: date) -> list[Coverage]:
     """One entry for each sensor in service during the day."""
     calendar = lake.site.calendar
     span = calendar.span(day)
-    readings, parameters = Readings(lake).query(calendar.span(day - ONE_DAY, day))
+    readings, parameters = Readings(lake).cleaned(calendar.span(day - ONE_DAY, day))
     query = f"WITH readings AS ({readings}) FROM ({sql('lake/coverage')})"
     sent = {row[0]: row[1:] for row in lake.db.execute(query, {**parameters, "midnight": span.start}).fetchall()}
 

@@ -86,6 +86,7 @@ def _classify(lake: Lake, delivered: Collection[tuple[str, str]]) -> tuple[_Seri
 
 def _rewrite(lake: Lake, sizes: dict[date, int], incoming: Incoming, series: _Series) -> None:
     """A day keeps its files and its revision unless a delivery changes it. With none, only its files change."""
+    lake.derived.clear()
     generation, manifest, stored = unique_name(), lake.manifest, Readings(lake).sizes()
     query = "SELECT path FROM reading_files WHERE day = ?"
     before = {day: [lake.folder / path for (path,) in manifest.execute(query, (str(day),))] for day in sizes}

@@ -6,10 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from waves.database import read_parquet
-from waves.lake.bindings import Bindings
+from waves.lake.bindings import Bindings, Query
+from waves.lake.cleaning import Cleaner
 from waves.lake.shelves import SCHEMA
 from waves.lake.store import NETWORK, Lake
 from waves.timeline import Span
+
+_FOR_RULES = "SELECT * EXCLUDE (raw, reason) FROM"
 
 
 class Readings:
@@ -39,26 +42,35 @@ class Readings:
 
     def load(self, span: Span) -> None:
         """Make a span's readings the table `readings` of the lake's DuckDB."""
-        query, parameters = self.query(span)
-        self._lake.db.execute(f"CREATE OR REPLACE TEMP TABLE readings AS {query}", parameters)
+        query, parameters = self.cleaned(span)
+        self._lake.db.execute(f"CREATE OR REPLACE TEMP TABLE readings AS {_FOR_RULES} ({query})", parameters)
 
     def write(self, span: Span, path: Path) -> None:
-        query, parameters = self.query(span)
-        self._lake.db.execute(f"COPY ({query}) TO $path (FORMAT parquet)", {**parameters, "path": str(path)})
+        query, parameters = self.cleaned(span)
+        self._lake.db.execute(
+            f"COPY ({_FOR_RULES} ({query})) TO $path (FORMAT parquet)", {**parameters, "path": str(path)}
+        )
 
     def count(self, span: Span) -> int:
-        query, parameters = self.query(span)
+        """Those that were delivered, not those that cleaning adds."""
+        self._expose_span(Span(span.start - self.bindings.look_back, span.end))
+        query, parameters = self.bindings.as_read(self._lake.db, span)
         return int(self._lake.db.execute(f"SELECT count(*) FROM ({query})", parameters).fetchall()[0][0])
 
-    def query(self, span: Span) -> tuple[str, dict[str, object]]:
-        """SQL and parameters for a span's readings. They hold until the next call."""
-        calendar = self._lake.site.calendar
-        first, last = calendar.day_of(span.start - self.bindings.look_back), calendar.day_of(span.end - 1)
-        rows = self._lake.manifest.execute(
-            "SELECT path FROM reading_files WHERE day BETWEEN ? AND ?", (str(first), str(last))
-        )
+    def cleaned(self, span: Span) -> Query:
+        """SQL and parameters for a span's readings, with `raw` and `reason`. They hold until the next call."""
+        lake = self._lake
+        if Cleaner not in lake.derived:
+            lake.derived[Cleaner] = Cleaner(
+                lake.db, self.bindings, lake.site.calendar, self.sizes(), self._expose_span, lake.scratch
+            )
+        cleaner: Cleaner = lake.derived[Cleaner]
+        return cleaner.query(span)
+
+    def _expose_span(self, span: Span) -> None:
+        days = [str(self._lake.site.calendar.day_of(each)) for each in (span.start, span.end - 1)]
+        rows = self._lake.manifest.execute("SELECT path FROM reading_files WHERE day BETWEEN ? AND ?", days)
         self.expose(path for (path,) in rows)
-        return self.bindings.query(self._lake.db, span)
 
     def expose(self, paths: Iterable[str]) -> None:
         """Make some of the lake's files the view `stored`."""

@@ -9,9 +9,10 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -33,6 +34,8 @@ class Lake:
     manifest: sqlite3.Connection
     db: duckdb.DuckDBPyConnection
     scratch: Path
+    derived: dict[type, Any] = field(default_factory=dict)
+    """What is costly to make from the readings, and holds until one of them changes."""
 
     @property
     def folder(self) -> Path:

@@ -112,7 +112,7 @@ def choice_of(column: str, *values: str) -> Choice:
 
 
 def observation_mapping(ids: Identifiers) -> RowMapping:
-    """A reading, as `sql/lake/readings.sql` gives it, is one SOSA observation."""
+    """A reading, as `sql/lake/observed.sql` gives it, is one SOSA observation."""
     observation = Template(ids.prefix("observation") + "E-", "event", unique=True)
     result = Template(observation.prefix, "event", "_result", unique=True)
     value = Column("value", Kind.DOUBLE)
@@ -123,6 +123,7 @@ def observation_mapping(ids: Identifiers) -> RowMapping:
             (observation, SOSA.observedProperty, choice_of("measures", *QUDT_UNITS)),
             (observation, SOSA.resultTime, Column("time", Kind.TIME)),
             (observation, WAVES.intervalStart, Column("since", Kind.TIME, nullable=True)),
+            (observation, WAVES.duration, Column("duration", Kind.DOUBLE, nullable=True)),
             (observation, WAVES.quality, choice_of("quality", "good", "estimated", "suspect", "filled")),
             (observation, PROV.wasDerivedFrom, Template(ids.prefix("delivery"), "delivery")),
             (observation, SOSA.hasSimpleResult, value),

@@ -85,8 +85,8 @@ def _read_fleet(file: Path) -> tuple[dict[str, list[dict[str, Any]]], dict[str |
                 continue
             if "id" not in entry:
                 raise InputError("the row has no id. Fill it in.", file, rows.line_num)
-            if "min_bar" in entry:
-                entry["min_bar"] = entry["min_bar"].replace(",", ".")
+            for key in entry.keys() & {"min_bar", "min", "max", "pulse"}:
+                entry[key] = entry[key].replace(",", ".")
             if "aliases" in entry:
                 entry["aliases"] = entry["aliases"].split("|")
             lines.setdefault(entry["id"], []).append(rows.line_num)

@@ -1,5 +1,6 @@
 """The keys of `site.toml`, each checked on its own. `consistency` checks them against each other."""
 
+import json
 import re
 from datetime import time
 from typing import Annotated, Any, Literal, Self
@@ -8,8 +9,21 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from waves.site.sources import Source
 from waves.site.units import STORED_UNITS, Measure, conversion
-from waves.site.values import Duration, Flag, Name, Names, Positive, Reason, Table, TimeOfDay, When, Zone, as_list
-from waves.timeline import HOUR, MINUTE, SECOND
+from waves.site.values import (
+    Duration,
+    Flag,
+    Name,
+    Names,
+    Positive,
+    Reason,
+    Switch,
+    Table,
+    TimeOfDay,
+    When,
+    Zone,
+    as_list,
+)
+from waves.timeline import DAY, HOUR, MINUTE, SECOND
 
 
 def _as_endpoint(value: Any) -> Any:
@@ -29,6 +43,11 @@ class SensorEntry(Dated):
     device: Name | None = None
     aliases: Names = ()
     rollover: Positive | None = None
+    pulse: Positive | None = None
+    min: float | None = None
+    max: float | None = None
+    hold: Duration | None = None
+    clean: Switch = True
     customer: Flag = False
     min_bar: float | None = None
     excluded: Reason = None
@@ -43,9 +62,21 @@ class SensorEntry(Dated):
         if conversion(self.unit, self.measures) is None:
             example = STORED_UNITS[self.measures]
             raise ValueError(f'"{self.unit}" is not a unit of {self.measures}. Use one such as "{example}"')
-        for key, measure in (("rollover", "index"), ("min_bar", "pressure")):
-            if getattr(self, key) is not None and self.measures != measure:
-                raise ValueError(f'{key} applies only where measures = "{measure}". Remove it')
+        rates = ("flow", "pressure", "level", "chlorine", "temperature")
+        for key, measures in {
+            "rollover": ["index"],
+            "min_bar": ["pressure"],
+            "pulse": ["index", "volume"],
+            "hold": rates,
+        }.items():
+            if getattr(self, key) is not None and self.measures not in measures:
+                raise ValueError(
+                    f"{key} applies only where measures = {' or '.join(map(json.dumps, measures))}. Remove it"
+                )
+        if self.hold and self.hold > DAY:
+            raise ValueError("hold is at most a day")
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError("min must be below max")
         return self
 
 

@@ -16,6 +16,7 @@ _SUFFIXES = (
     re.compile(r"(.*\S)[\s_]+(?!\S*\d{3})([^\s_]+_[^\s_]+)"),
     re.compile(r"(.*\S)[\s_]+(?!\S*\d{3})([^\s_]{2,}|m)"),
 )
+_PULSES = re.compile(r"(?i)pulses?|imp\.?|impulsions?|counts?")
 _LONGEST_HEADING = 300
 _SHORTLIST = 20
 
@@ -27,12 +28,15 @@ class TagMatch:
     sensor: Sensor
     unit: str
     conversion: Conversion | None
+    is_stated: bool
+    """Whether the file gave the unit."""
 
 
 def split_unit(heading: str) -> tuple[str, str]:
     """Take "P1 [kPa]" or "F1_l_s" apart. A heading that does not end in a unit stays whole."""
     for pattern in _SUFFIXES if len(heading) < _LONGEST_HEADING else ():
-        if (match := pattern.fullmatch(heading)) and is_unit(unit := match[2].strip().replace("_", "/")):
+        match = pattern.fullmatch(heading)
+        if match and (is_unit(unit := match[2].strip().replace("_", "/")) or _PULSES.fullmatch(unit)):
             return match[1], unit
     return heading, ""
 
@@ -43,9 +47,11 @@ def match_tag(site: Site, tag: str, unit: str = "") -> list[TagMatch]:
     if sensors is None:
         name, suffix = split_unit(tag)
         sensors, unit = site.sensors_by_tag.get(tag_key(name), []), unit or suffix
-    units = [unit or sensor.entry.unit for sensor in sensors]
+    units = ["" if sensor.entry.pulse and _PULSES.fullmatch(unit) else unit for sensor in sensors]
     return [
-        TagMatch(sensor, each, conversion(each, sensor.entry.measures))
+        TagMatch(
+            sensor, each or sensor.entry.unit, conversion(each or sensor.entry.unit, sensor.entry.measures), bool(each)
+        )
         for sensor, each in zip(sensors, units, strict=True)
     ]
 

@@ -1,0 +1,105 @@
+"""Cleans readings, some days at a time, into files that last as long as the run. docs/cleaning.md has the method.
+
+Nothing is stored: the lake keeps the raw values, so a better method or a corrected setting applies to all history.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from waves.database import read_parquet, sql
+from waves.files import unique_name
+from waves.lake.bindings import Bindings, Query
+from waves.timeline import DAY, ONE_DAY, Calendar, Span, days_between
+
+_LONGEST_FROZEN = 30 * DAY
+_CONTEXT = 2 * ONE_DAY
+_MOST_ROWS = 3_000_000
+# Below this, a block costs the same whatever its size, so it takes in the days that a replay will ask for next.
+_FEW_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    db: duckdb.DuckDBPyConnection
+    bindings: Bindings
+    calendar: Calendar
+    sizes: Mapping[date, int]
+    expose: Callable[[Span], None]
+    """Makes the view `stored` hold at least a span."""
+    scratch: Path
+    hindsight: bool = False
+    """Whether a reading may be judged by those of later hours and days, as in a file that is cleaned whole."""
+    _blocks: dict[Path, Span] = field(default_factory=dict)
+
+    def query(self, span: Span) -> Query:
+        """SQL and parameters for a span's readings, with `raw` and `reason`. They hold until the next call."""
+        # A value can hold into a day that has no reading.
+        known = sorted({*self.sizes, *(day + ONE_DAY for day in self.sizes)})
+        first, last = self.calendar.day_of(span.start), self.calendar.day_of(span.end - 1)
+        for file in [file for file, block in self._blocks.items() if block.end <= span.start][:-1]:
+            del self._blocks[file]
+            file.unlink()
+        for place, day in enumerate(known):
+            if first <= day <= last and not self._has(day):
+                self._clean(day, self._block_end(known[place:], last))
+        files = [file for file, block in self._blocks.items() if block & span]
+        if not files:
+            self.expose(Span(span.start, span.start + 1))
+            return self.bindings.only(()).as_read(self.db, span)
+        read_parquet(self.db, files).create_view("cleaned")
+        return self.bindings.observed(self.db, ("FROM cleaned", {}), span)
+
+    def _has(self, day: date) -> bool:
+        midnight = self.calendar.midnight(day)
+        return any(block.start <= midnight < block.end for block in self._blocks.values())
+
+    def _block_end(self, days: list[date], needed: date) -> date:
+        rows, last = self.sizes.get(days[0], 0), days[0]
+        for day in days[1:]:
+            rows += self.sizes.get(day, 0)
+            if rows > (_MOST_ROWS if day <= needed else _FEW_ROWS) or self._has(day):
+                break
+            last = day
+        return last
+
+    def _clean(self, first: date, last: date) -> None:
+        db, calendar, bindings = self.db, self.calendar, self.bindings
+        block, around = calendar.span(first, last), calendar.span(first - _CONTEXT, last + _CONTEXT * self.hindsight)
+        deep = Span(calendar.midnight(calendar.day_of(around.start - _LONGEST_FROZEN)), around.start)
+        db.execute(sql("cleaning/macros"))
+        db.register("entries", bindings.entries)
+        db.register("days", _days(calendar, Span(deep.start, around.end)))
+
+        self._on_measured("CREATE OR REPLACE TEMP TABLE hours AS", "hours", bindings, around)
+        # Only a sensor that was still all yesterday can have frozen before these hours begin.
+        yesterday = "FROM hours JOIN entries USING (entry) WHERE day = ? AND judged AND frozen_hours IS NOT NULL"
+        still = f"SELECT entry {yesterday} GROUP BY entry HAVING min(low) = max(high) AND min(low) <> 0"
+        if entries := [entry for (entry,) in db.execute(still, [first - ONE_DAY]).fetchall()]:
+            self._on_measured("INSERT INTO hours", "hours", bindings.only(entries), deep)
+        parameters = {"hindsight": self.hindsight, "longest": _LONGEST_FROZEN}
+        db.execute(f"CREATE OR REPLACE TEMP TABLE frozen AS {sql('cleaning/frozen')}", parameters)
+        self._on_measured("CREATE OR REPLACE TEMP TABLE judged AS", "judged", bindings, block, hindsight=self.hindsight)
+        db.execute(f"CREATE OR REPLACE TEMP TABLE cadences AS {sql('cleaning/cadences')}")
+
+        file = self.scratch / f"{unique_name()}.parquet"
+        db.execute(f"COPY ({sql('cleaning/cleaned')}) TO ? (FORMAT parquet)", [str(file)])
+        db.execute("DROP TABLE hours; DROP TABLE frozen; DROP TABLE judged; DROP TABLE cadences")
+        db.unregister("days")
+        self._blocks[file] = block
+
+    def _on_measured(self, statement: str, step: str, bindings: Bindings, span: Span, **more: object) -> None:
+        self.expose(Span(span.start - bindings.look_back, span.end))
+        measured, parameters = bindings.measured(self.db, span)
+        query = f"{statement} WITH measured AS NOT MATERIALIZED ({measured}) FROM ({sql(f'cleaning/{step}')})"
+        self.db.execute(query, parameters | more)
+
+
+def _days(calendar: Calendar, span: Span) -> pa.Table:
+    days = days_between(calendar.day_of(span.start), calendar.day_of(span.end))
+    midnights = [calendar.midnight(day) for day in days]
+    return pa.table({"day": days[:-1], "midnight": midnights[:-1], "day_end": midnights[1:]})

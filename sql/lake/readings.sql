@@ -47,7 +47,7 @@ paired AS (
 ),
 
 measured AS (
-    SELECT entry, day, time, delivery, impossible, if(is_index, value, NULL) AS dial,
+    SELECT entry, day, time, delivery, impossible, if(is_index, {value: value, quality: quality}, NULL) AS dial,
            CASE WHEN NOT is_index THEN value
                 WHEN time - time_1 > $look_back::BIGINT THEN NULL
                 WHEN resumes THEN round(value - value_2, 9)
@@ -65,7 +65,7 @@ measured AS (
                 WHEN counts AND time - time_1 <= $look_back::BIGINT THEN time_1 END AS since
     FROM paired
     UNION ALL BY NAME
-    SELECT entry, day, time, delivery, true AS impossible, value AS dial, quality FROM checked WHERE strays
+    SELECT entry, day, time, delivery, true AS impossible, {value: value, quality: quality} AS dial, quality FROM checked WHERE strays
     UNION ALL BY NAME
     SELECT entry, day, time, delivery, impossible, value, quality FROM bound WHERE NOT needs_order
 )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from waves.cli import alerts, exports, onboarding, queries, rules, runs, sites
+from waves.cli import alerts, exports, ingestion, onboarding, queries, rules, runs, sites
 from waves.errors import InputError, WavesError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app = typer.Typer(
 app.command()(onboarding.init)
 for command in (runs.demo, runs.run, sites.check, exports.read, sites.dags, alerts.alerts, alerts.alert, alerts.sparql):
     app.command()(command)
+app.command("import")(ingestion.take_in)
+app.command()(ingestion.clean)
 app.command()(queries.query)
 app.command()(queries.explain)
 app.add_typer(rules.app, name="rules")

@@ -36,12 +36,12 @@ def read(site: SiteFolder, file: ExportFile) -> None:
 
 
 @contextmanager
-def open_export(site: "Site", file: Path) -> Iterator["Preview"]:
+def open_export(site: "Site", file: Path, cleaned: bool = False) -> Iterator["Preview"]:
     """Read it, and warn of all that gave no reading."""
     from waves.ingest import read_export
     from waves.site.model import did_you_mean
 
-    with read_export(site, file) as preview:
+    with read_export(site, file, cleaned) as preview:
         for line, cause in preview.export.problems:
             log.warning("Set aside %s", InputError(cause, file, line))
         if more := preview.export.bad_rows - len(preview.export.problems):

@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from waves.database import open_duckdb
+from waves.database import open_duckdb, sql
 from waves.errors import InputError
 from waves.ingest.parse import Export, parse_export
 from waves.ingest.raw import name_in
@@ -30,7 +30,10 @@ class Preview:
     export: Export
     unknown_tags: list[str]
     db: duckdb.DuckDBPyConnection
-    """Its table `readings` has the columns that rules see, and `raw` and `reason`, which say what cleaning did."""
+    """Its table `readings` has the columns that rules see, and `raw` and `reason`, which say what cleaning did.
+
+    If they are cleaned, `dials` has the same columns for the indexes themselves.
+    """
 
 
 @contextmanager
@@ -51,6 +54,11 @@ def read_export(site: Site, path: Path, cleaned: bool = False) -> Iterator[Previ
         cleaner = Cleaner(db, bindings, site.calendar, sizes, lambda _: None, scratch, hindsight=True)
         query, parameters = cleaner.query(span) if cleaned else bindings.as_read(db, span)
         db.execute(f"CREATE TEMP TABLE readings AS {query}", parameters)
+        if cleaned:
+            query, parameters = bindings.measured(db, span)
+            dials = f"WITH measured AS ({query}) FROM ({sql('cleaning/dials')})"
+            query, parameters = bindings.observed(db, (dials, parameters), span)
+            db.execute(f"CREATE TEMP TABLE dials AS {query}", parameters)
         unknown = sorted({tag for tag, unit in export.tags if not match_tag(site, tag, unit)})
         yield Preview(export, unknown, db)
 

@@ -1,0 +1,62 @@
+"""Commands of the native filter that take exports in, or clean one."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from waves.cli.conventions import SiteFolder
+from waves.cli.destination import Destination, Out, OutFormat
+from waves.cli.exports import ExportFile, open_export, plain_readings, rounded
+from waves.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_CLEANED = """
+    CREATE TEMP VIEW cleaned_file AS
+    FROM dials UNION ALL BY NAME
+    FROM readings WHERE reason IS DISTINCT FROM 'held' AND (sensor, time) NOT IN (SELECT (sensor, time) FROM dials)"""
+
+
+def take_in(
+    site: SiteFolder,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Further files or folders, such as an archive.")
+    ] = None,
+) -> None:
+    """Take the inbox, and any other exports, into the lake. If it is stopped, run it again: it resumes."""
+    from waves.ingest import ingest
+    from waves.lake import Readings, open_lake
+    from waves.morning import today
+    from waves.site import load_site
+    from waves.timeline import ONE_DAY
+
+    loaded = load_site(site)
+    if missing := [path for path in paths or () if not path.exists()]:
+        raise InputError("no such file or folder.", missing[0])
+    with open_lake(loaded) as lake:
+        (before,) = lake.manifest.execute("SELECT coalesce(max(id), 0) FROM deliveries").fetchone()
+        ingest(lake, today(loaded) - ONE_DAY, paths or ())
+        query = """
+            SELECT count(*), count(refused_by), total(rows), total(bad_rows) FROM deliveries WHERE id > ?"""
+        files, refused, rows, bad = map(int, lake.manifest.execute(query, (before,)).fetchone())
+        sizes = Readings(lake).sizes()
+    print(f"Files: {files:,} new = {files - refused:,} read + {refused:,} set aside.")
+    print(f"Rows: {rows:,} read = {rows - bad:,} kept + {bad:,} set aside.")
+    if sizes:
+        print(f"The lake has {sum(sizes.values()):,} readings, from {min(sizes)} to {max(sizes)}.")
+
+
+def clean(site: SiteFolder, file: ExportFile, out: Out = None, format: OutFormat = None) -> None:
+    """Flag an export's impossible values, spikes and frozen sensors, fill short gaps, and write it back."""
+    from waves.site import load_site
+
+    loaded, destination = load_site(site), Destination.of(out, format, [file])
+    with open_export(loaded, file, cleaned=True) as preview:
+        preview.db.execute(_CLEANED)
+        counts = "SELECT reason, count(*) FROM cleaned_file WHERE reason IS NOT NULL GROUP BY ALL ORDER BY ALL"
+        found = [f"{reason} {count:,}" for reason, count in preview.db.sql(counts).fetchall()]
+        rows = plain_readings(preview, "cleaned_file", [f"{rounded('raw')} AS raw", "reason"])
+        destination.write(rows, preview.export.form, loaded.calendar.zone)
+    log.info("Flagged or filled: %s.", ", ".join(found) or "nothing")

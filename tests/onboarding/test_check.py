@@ -14,6 +14,7 @@ F2 = { measures = "flow", unit = "m3/h" }
 "Débit Est" = { measures = "flow", unit = "m3/h" }
 Gone = { measures = "flow", unit = "m3/h", until = 2020-01-01 }
 Total = { measures = "flow", unit = "m3/h" }
+Rare = { measures = "flow", unit = "m3/h" }
 C1 = { measures = "index", unit = "m3" }
 Weekly = { measures = "index", unit = "m3" }
 P1 = { measures = "pressure", unit = "bar", node = "a11" }
@@ -26,6 +27,7 @@ Swapped = { in = ["F2"], out = ["F1"] }
 Sound = { in = ["F2"] }
 East = { in = ["Débit Est"] }
 Slow = { in = ["Weekly"] }
+Sparse = { in = ["Rare"] }
 Empty = {}
 
 [[sources]]
@@ -40,7 +42,7 @@ def faulty(tmp_path_factory):
     (site / "town.inp").write_text(MODEL)
     table = town_flows(last="2024-01-03")
     extra = {"DEBIT_EST (L/s)": 4.0, "Battery": 3.6, "Total": table.F1.cumsum(), "C1": table.F2, "T1": 5 * table.F1}
-    deliver(site, table.assign(P1=45.0, P2=3.5, **extra))
+    deliver(site, table.assign(P1=45.0, P2=3.5, Rare=table.F2[::6], **extra))
     (site / "inbox/weekly.csv").write_text("time,Weekly\n2023-12-25,1\n2024-01-01,9\n2024-01-02,broken\n")
     (site / "inbox/notes.txt").write_text("Nothing to report")
     (site / "inbox/late.csv.part").write_text("time,F1\n")
@@ -68,6 +70,7 @@ FINDINGS = [
     r'The net inflow of "Swapped" is mostly negative',
     r'The sector "East" cannot be assessed without readings of "Débit Est"',
     r'The sector "Slow" cannot be assessed: "Weekly" is read every 7 d',
+    r'The sector "Sparse" cannot be assessed: "Rare" has readings in only 4 hours a day',
     r'The sector "Empty" cannot be assessed: it has no meter',
 ]
 

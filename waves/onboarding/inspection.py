@@ -31,6 +31,7 @@ _MOST_KINDS = 40
 _MOST_OF_A_SORT = 20
 _MOST_TRIED_BESIDE = 5
 _LONGEST_USABLE_INTERVAL = 25 * HOUR
+_FEWEST_HOURS = 12
 _CLUTTER = (".ds_store", ".gitkeep", ".gitignore", ".keep", "thumbs.db", "desktop.ini")
 
 
@@ -166,6 +167,11 @@ def _sector_fault(sector: Sector, observed: Observed) -> str | None:
             return f"{opening} without readings of {meter}. Export them, or take it off the boundary."
         if (interval := observed.intervals.get(name, 0)) > _LONGEST_USABLE_INTERVAL:
             return f"{opening}: {meter} is read every {spell_duration(interval)}. Export it daily, or better hourly."
+        # The first and last days may be partial. A meter that reports irregularly has its values held.
+        hours = {count for _, count in sorted(observed.daily_hours[name].items())[1:-1]}
+        if entries[-1].measures == "flow" and not entries[-1].hold and len(hours) == 1 and max(hours) < _FEWEST_HOURS:
+            remedy = 'Export it hourly, or set hold = "1d" if it reports only when it changes.'
+            return f"{opening}: {meter} has readings in only {max(hours)} hours a day. {remedy}"
 
     rates = {name: observed.daily_rates[name] for name in sector.weights}
     if not all(rates.values()):

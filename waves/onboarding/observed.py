@@ -1,6 +1,6 @@
 """What some of the inbox's files hold, as a run would read them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +36,7 @@ class Observed:
     intervals: dict[str, int] = field(default_factory=dict)
     fall_shares: dict[str, float] = field(default_factory=dict)
     daily_rates: dict[str, dict[int, float | None]] = field(default_factory=lambda: defaultdict(dict))
+    daily_hours: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     unknown: dict[tuple[str, str], Series] = field(default_factory=dict)
     _read_again: int = 0
 
@@ -84,8 +85,9 @@ class Observed:
         for sensor, interval, fall_share in db.execute(sql("onboarding/intervals")).fetchall():
             self.intervals[unquote(sensor)], self.fall_shares[unquote(sensor)] = interval, fall_share
         bounding = sorted({slug(sensor) for sector in self.site.sectors for sensor in sector.weights})
-        for sensor, day, rate in db.execute(sql("onboarding/daily_rates"), {"sensors": bounding}).fetchall():
+        for sensor, day, rate, hours in db.execute(sql("onboarding/daily_rates"), {"sensors": bounding}).fetchall():
             self.daily_rates[unquote(sensor)][day] = rate
+            self.daily_hours[unquote(sensor)][day] += hours
 
     def _take_unknown(self, path: Path, tags: list[tuple[str, str]]) -> None:
         valued = {}

@@ -82,7 +82,7 @@ def without_measure(tag: str) -> str:
     ):
         match = re.fullmatch(pattern, tag)
         if match and (measures_named(word := match["word"]) or measures_abbreviated(word) or _found(word, _METERS)):
-            return match["rest"]
+            return tag if match["rest"].lower() in _METERS.split() else match["rest"]
     return tag
 
 

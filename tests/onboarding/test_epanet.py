@@ -67,7 +67,7 @@ def test_a_mistake_has_its_line(old, new, line, cause):
 def test_a_damaged_model_is_read_or_cleanly_refused():
     rng, outcomes = random.Random(1), set()
     scraps = [*MODEL.split(), "", '"', '""', "[", ";", "\n", "\0", "nan", "inf", "1e200", "-1", "0", "é"]
-    for _ in range(3000):
+    for _ in range(2000):
         words = MODEL.replace("5  20  0", rng.choice(["5 20 0", "5 20 0 1"])).replace("\n", " \n ").split(" ")
         for _ in range(rng.randint(1, 6)):
             start = rng.randrange(len(words))

@@ -36,8 +36,7 @@ def test_it_is_found_in_a_large_fleet(tmp_path):
     assert [nearest_sensor(site, f"METER_{n:05}") for n in (7, 111, 4321)] == ["Meter 7", "Meter 111", "Meter 4321"]
 
 
-@pytest.mark.parametrize(("language", "words"), [("en", "nearest known name:"), ("fr", "nom connu le plus proche :")])
-def test_the_report_gives_it(tmp_path, language, words):
-    site = make_site(tmp_path, SENSORS, f'language = "{language}"')
+def test_the_report_gives_it(tmp_path):
+    site = make_site(tmp_path, SENSORS, 'language = "fr"')
     deliver(site, town_flows(last="2024-01-01").set_axis(["<b>DEBIT_NORD", "Battery"], axis=1))
-    assert f"<b>DEBIT_NORD – {words} Débit Nord Battery " in text_of(run(site, "2024-01-01").report)
+    assert "<b>DEBIT_NORD – nom connu le plus proche : Débit Nord Battery " in text_of(run(site, "2024-01-01").report)

@@ -5,7 +5,6 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 
 from waves.errors import InputError
@@ -61,10 +60,3 @@ def encoding_of(path: Path) -> str:
         except UnicodeDecodeError:
             return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "cp1252"
     return "utf-8-sig"
-
-
-def csv_cell(value: object) -> object:
-    if isinstance(value, datetime):
-        return value.isoformat()
-    # A spreadsheet would run such a name as a formula.
-    return "'" + value if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

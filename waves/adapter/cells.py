@@ -27,8 +27,12 @@ def by_type(values: pa.Array, spell: Callable[[pa.Array], pa.Array]) -> pa.Array
     """Spell each cell of a column of mixed types as its own type asks."""
     if not pa.types.is_union(values.type):
         return spell(values)
-    codes = pa.Array.from_buffers(pa.int8(), len(values), [None, values.buffers()[1]], offset=values.offset)
-    return pc.choose(codes, *(spell(values.field(n)) for n in range(values.type.num_fields)))
+    return pc.choose(type_codes(values), *(spell(values.field(n)) for n in range(values.type.num_fields)))
+
+
+def type_codes(union: pa.Array) -> pa.Array:
+    # pyarrow's own property ignores the offset of a slice.
+    return pa.Array.from_buffers(pa.int8(), len(union), [None, union.buffers()[1]], offset=union.offset)
 
 
 def texts(values: pa.Array, zone: ZoneInfo) -> pa.Array:

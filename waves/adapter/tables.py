@@ -1,6 +1,6 @@
 """Hands a stream of rows to the writer of its format, a bounded batch at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import BinaryIO, get_args
 from zoneinfo import ZoneInfo
@@ -38,6 +38,16 @@ def write_table(rows: pa.RecordBatchReader, form: Form, output: BinaryIO, zone: 
             write_xml(names, _batches(rows), output, zone)
         case "parquet":
             write_parquet(names, rows.schema.types, _batches(rows), output, zone)
+
+
+def column_of(cells: Sequence[object]) -> pa.Array:
+    """Python's values, each with its own type."""
+    types = list(dict.fromkeys(type(cell) for cell in cells if cell is not None))
+    if len(types) < 2:
+        return pa.array(cells, None if types else pa.string())
+    members = [pa.array([cell if type(cell) is each else None for cell in cells]) for each in types]
+    codes = [0 if cell is None else types.index(type(cell)) for cell in cells]
+    return pa.UnionArray.from_sparse(pa.array(codes, pa.int8()), members)
 
 
 def _batches(rows: pa.RecordBatchReader) -> Iterator[list[pa.Array]]:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
+
 from waves import clock
 from waves.adhoc.question import Question
 from waves.adhoc.trials import require_success
@@ -23,8 +25,10 @@ from waves.query.files.events import Events
 from waves.query.passes.vocabulary import check_template
 from waves.query.plan import answers_of
 from waves.query.printing import Answers, static_text, stream_text
+from waves.rdf.identifiers import Identifiers
 from waves.rdf.knowledge import KnowledgeBase
 from waves.replay.trial import try_days
+from waves.report.answers import answer_rows
 from waves.serving.changes import fed_back
 from waves.site import Site
 
@@ -35,18 +39,22 @@ _NAME = "_query"
 
 def answer(question: Question) -> Iterator[str]:
     """The text of the answer, in pieces."""
-    engine = load_engine("duckdb" if question.engine == ORACLE else question.engine, others=(ORACLE,))
-    with _blaming(question.file), tempfile.TemporaryDirectory(prefix="waves-") as scratch:
-        query, site, files = question.query, question.site, question.files
-        if site and any(window.stream not in files for window in query.windows):
-            answers = _on_site(question, site, engine, Path(scratch))
-        elif query.windows:
-            answers = _on_files(question, engine, Path(scratch))
+    answers = _answers(question, _engine(question))
+    with _blaming(question.file):
+        query = question.query
+        if query.windows:
+            output = question.resolved(query.output or "results").value
+            yield from stream_text(query, answers, question.calendar, output)
         else:
-            at = question.calendar.midnight(question.days[0]) if question.days else clock.now()
-            yield static_text(query, static_answer(prepare_on_files(query, _environment(question)), at))
-            return
-        yield from stream_text(query, answers, question.calendar, question.resolved(query.output or "results").value)
+            yield from (static_text(query, each) for each in answers)
+
+
+def answer_table(question: Question) -> pa.RecordBatchReader:
+    """The answer as rows of plain values. Most are computed as they are read."""
+    answers = _answers(question, _engine(question))
+    ids = Identifiers(question.site.name) if question.site else None
+    with _blaming(question.file):
+        return answer_rows(question.query, answers, ids, question.calendar.zone)
 
 
 def explain_query(question: Question) -> str:
@@ -61,6 +69,22 @@ def explain_query(question: Question) -> str:
             raise InputError("it reads a site's streams, so its plan depends on the site. Name one with --site.")
         graph = _with_query(question, question.site, knowledge_without_lake(question.site), files)
         return explain(query, graph.rules[_NAME].plan.program)
+
+
+def _engine(question: Question) -> Engine:
+    return load_engine("duckdb" if question.engine == ORACLE else question.engine, others=(ORACLE,))
+
+
+def _answers(question: Question, engine: Engine) -> Iterator[Answers]:
+    with _blaming(question.file), tempfile.TemporaryDirectory(prefix="waves-") as scratch:
+        query, site, files = question.query, question.site, question.files
+        if site and any(window.stream not in files for window in query.windows):
+            yield from _on_site(question, site, engine, Path(scratch))
+        elif query.windows:
+            yield from _on_files(question, engine, Path(scratch))
+        else:
+            at = question.calendar.midnight(question.days[0]) if question.days else clock.now()
+            yield static_answer(prepare_on_files(query, _environment(question)), at)
 
 
 def _on_files(question: Question, engine: Engine, scratch: Path) -> Iterator[Answers]:

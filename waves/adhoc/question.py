@@ -71,6 +71,10 @@ class Question:
             raise InputError(f"nothing feeds <{spelt}>. Add --stream {spelt}=FILE, or --site.", line=read[iri].line)
         return files
 
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.file, *(path for _, path in (*self.streams, *self.static))]
+
     def resolved(self, iri: str) -> NamedNode:
         try:
             (quad,) = parse(f"<{iri.strip('<>')}> a <a:c> .", RdfFormat.TURTLE, base_iri=self.query.base)
@@ -112,8 +116,7 @@ class Question:
 
     def events(self, scratch: Path) -> dict[str, Events]:
         """Read the stream files, and keep their late events aside."""
-        inputs = (self.file, *self.files.values(), *(path for _, path in self.static))
-        if self.late_file and self.late_file.exists() and any(self.late_file.samefile(each) for each in inputs):
+        if self.late_file and self.late_file.exists() and any(self.late_file.samefile(each) for each in self.inputs):
             raise InputError("--late would overwrite this input. Name another file.", self.late_file)
         with open_duckdb(scratch / "spill") as db:
             events = {

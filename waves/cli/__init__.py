@@ -21,6 +21,7 @@ for command in (runs.demo, runs.run, sites.check, exports.read, sites.dags, aler
     app.command()(command)
 app.command("import")(ingestion.take_in)
 app.command()(ingestion.clean)
+app.command()(exports.convert)
 app.command()(queries.query)
 app.command()(queries.explain)
 app.add_typer(rules.app, name="rules")

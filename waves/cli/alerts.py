@@ -2,31 +2,38 @@
 
 import json
 import sys
-from datetime import datetime
 from typing import Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_csv, print_table
+from waves.cli.conventions import SiteFolder, print_table, write_rows
+from waves.cli.destination import Destination, Out
+from waves.errors import InputError
 
 
 def alerts(
-    site: SiteFolder, format: Annotated[Literal["table", "csv", "json", "ttl"], typer.Option()] = "table"
+    site: SiteFolder,
+    format: Annotated[
+        Literal["table", "csv", "tsv", "xlsx", "json", "jsonl", "xml", "parquet", "ttl"] | None,
+        typer.Option(help="[default: that of --out, or table]"),
+    ] = None,
+    out: Out = None,
 ) -> None:
     """List all alerts, oldest first."""
     from waves.serving.alerts import COLUMNS, alert_triples, list_alerts
     from waves.serving.sparql import turtle
     from waves.site import load_site
 
-    loaded = load_site(site)
-    if format == "ttl":
-        sys.stdout.write(turtle(alert_triples(loaded)))
+    if out and format == "table":
+        raise InputError("a table is for the terminal. Remove --format, or --out.")
+    loaded, destination = load_site(site), Destination.of(out, format)
+    if (format or destination.extension) == "ttl":
+        with destination.open() as output:
+            output.write(turtle(alert_triples(loaded)).encode())
         return
     rows = list_alerts(loaded)
-    if format == "json":
-        print(json.dumps(rows, default=datetime.isoformat, ensure_ascii=False, indent=2))
-    elif format == "csv":
-        print_csv(COLUMNS, (row.values() for row in rows))
+    if out or format not in (None, "table"):
+        write_rows(COLUMNS, (row.values() for row in rows), destination)
     else:
         used = [column for column in COLUMNS if not rows or any(row[column] is not None for row in rows)]
         print_table(used, ([row[column] for column in used] for row in rows))

@@ -1,16 +1,16 @@
 """What the commands share. Each imports its own work when it is called, so that `--help` is instant."""
 
-import csv
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, TypeVar
+from zoneinfo import ZoneInfo
 
 import typer
 
+from waves.cli.destination import Destination
 from waves.errors import InputError
-from waves.files import csv_cell
+from waves.forms import Form
 
 SiteFolder = Annotated[Path, typer.Argument(metavar="SITE", help="The folder that holds site.toml.")]
 
@@ -39,9 +39,19 @@ def parse_days(day: str, to: str | None) -> tuple[date, date]:
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(map(csv_cell, row) for row in rows)
+    write_rows(header, rows, Destination())
+
+
+def write_rows(header: Sequence[str], rows: Iterable[Iterable[object]], destination: Destination) -> None:
+    """For the few rows that are held as Python's values. Their times are all in one zone."""
+    import pyarrow as pa
+
+    from waves.adapter import column_of
+
+    columns = list(zip(*rows, strict=True)) or [()] * len(header)
+    zones = (cell.tzinfo for column in columns for cell in column if isinstance(cell, datetime))
+    zone = next((each for each in zones if isinstance(each, ZoneInfo)), ZoneInfo("UTC"))
+    destination.write(pa.table(list(map(column_of, columns)), list(header)).to_reader(), Form(), zone)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

@@ -24,6 +24,8 @@ Out = Annotated[
 ]
 OutFormat = Annotated[TableFormat | None, typer.Option("--format", help="[default: that of --out, or the input's]")]
 
+_NEVER_WRITTEN = dict.fromkeys((".zip", ".bz2", ".xz", ".zst"), ".gz") | dict.fromkeys((".xls", ".ods"), ".xlsx")
+
 
 @dataclass(frozen=True)
 class Destination:
@@ -39,6 +41,8 @@ class Destination:
             raise InputError("is a folder. Give --out the name of a file.", path)
         if path and path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
             raise InputError("--out would overwrite this input. Name another file.", path)
+        if path and (suffix := path.suffix.lower()) in _NEVER_WRITTEN:
+            raise InputError(f"WAVES does not write {suffix}. End --out in {_NEVER_WRITTEN[suffix]}.", path)
         return cls(path, format)
 
     @property

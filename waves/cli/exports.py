@@ -1,15 +1,16 @@
 """Commands on one export, and what they share. None of them stores anything."""
 
+import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from waves.cli.conventions import SiteFolder
-from waves.cli.destination import Destination
+from waves.cli.destination import Destination, Out
 from waves.errors import InputError
 from waves.forms import Form
 
@@ -23,6 +24,9 @@ log = logging.getLogger(__name__)
 
 ExportFile = Annotated[Path, typer.Argument(metavar="FILE", help="An export, in any format that WAVES reads.")]
 
+Syntax = Literal["turtle", "trig", "nquads", "jsonld"]
+
+_SYNTAXES: dict[str, Syntax] = {"ttl": "turtle", "trig": "trig", "nq": "nquads", "jsonld": "jsonld", "json": "jsonld"}
 _ROWS_AT_ONCE = 2**16
 
 
@@ -33,6 +37,27 @@ def read(site: SiteFolder, file: ExportFile) -> None:
     loaded = load_site(site)
     with open_export(loaded, file) as preview:
         Destination().write(plain_readings(preview), Form(), loaded.calendar.zone)
+
+
+def convert(
+    site: SiteFolder,
+    file: ExportFile,
+    format: Annotated[Syntax | None, typer.Option(help="[default: that of --out, or turtle]")] = None,
+    out: Out = None,
+) -> None:
+    """Write one export as SOSA observations. TriG and N-Quads are stream files, which `waves query` reads."""
+    from waves.adapter import write_observations
+    from waves.lake.store import knowledge_without_lake
+    from waves.site import load_site
+
+    loaded, destination = load_site(site), Destination.of(out, format, [file])
+    syntax = format or _SYNTAXES.get(destination.extension or "ttl")
+    if syntax is None:
+        raise InputError("its name does not tell its format. End it in .ttl, .trig, .nq or .jsonld.", out)
+    with open_export(loaded, file) as preview, destination.open() as output:
+        with file.open("rb") as content:
+            delivery = "sha256-" + hashlib.file_digest(content, "sha256").hexdigest()[:16]
+        write_observations(preview.db, loaded, knowledge_without_lake(loaded).numbers, delivery, syntax, output)
 
 
 @contextmanager

@@ -1,15 +1,17 @@
 """Commands on one continuous query."""
 
 import os.path
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 import typer
 
 from waves.cli.conventions import Day, LastDay, parse_days
+from waves.cli.destination import Destination, Out
 from waves.errors import InputError
+from waves.forms import Form
 
+Table = Literal["csv", "tsv", "xlsx", "json", "xml", "parquet"]
 QueryFile = Annotated[Path, typer.Argument(metavar="FILE", help="A query in RSP-QL, C-SPARQL, CQELS or SPARQL.")]
 SiteOption = Annotated[
     Path | None, typer.Option("--site", metavar="SITE", help="Gives its streams, knowledge base and endpoints.")
@@ -29,9 +31,11 @@ def query(
     late: Annotated[Path | None, typer.Option(metavar="FILE", help="Where later ones go. [default: late.nq]")] = None,
     engine: Annotated[str, typer.Option(metavar="duckdb|spark|oxigraph")] = "duckdb",
     reasoning: Annotated[bool, typer.Option(help="Whether what follows from the ontology counts.")] = True,
+    format: Annotated[Table | None, typer.Option(help="Write a table, with a row for each solution.")] = None,
+    out: Out = None,
 ) -> None:
     """Run one continuous query, on stream files or on a site's past days."""
-    from waves.adhoc.answer import answer
+    from waves.adhoc.answer import answer, answer_table
     from waves.adhoc.question import Question
     from waves.site import load_site
     from waves.timeline import parse_duration
@@ -54,9 +58,14 @@ def query(
         engine,
         reasoning,
     )
-    for text in answer(question):
-        sys.stdout.buffer.write(text.encode())
-    sys.stdout.buffer.flush()
+    destination = Destination.of(out, format, question.inputs)
+    if out and late and out.resolve() == late.resolve():
+        raise InputError("--out and --late name the same file. Give each its own.", out)
+    if format or destination.extension in get_args(Table):
+        destination.write(answer_table(question), Form(), question.calendar.zone)
+    else:
+        with destination.open() as output:
+            output.writelines(map(str.encode, answer(question)))
 
 
 def explain(file: QueryFile, site: SiteOption = None) -> None:

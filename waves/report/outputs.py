@@ -1,15 +1,14 @@
 """Writes the files that `output` statements ask for: one day of a rule's results each."""
 
-import csv
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from pyoxigraph import Literal, NamedNode
 
-from waves.files import csv_cell, replacing
+from waves.adapter import FORMS, plain_column, write_table
+from waves.files import replacing
 from waves.filters import FilterGraph
 from waves.filters.language.statements import Output
 from waves.filters.rules import Rule
@@ -17,7 +16,7 @@ from waves.lake import Days, Lake
 from waves.query.plan import answers_of
 from waves.query.printing import stream_text
 from waves.rdf.mapping import Column
-from waves.rdf.terms import TIMES, Kind, from_term, to_term
+from waves.rdf.terms import Kind
 from waves.rdf.vocabulary import WAVES
 from waves.results import END, START, conform
 
@@ -43,43 +42,32 @@ def _write_day(lake: Lake, graph: FilterGraph, outputs: list[Output], day: date,
             continue
         parts = (conform(part, rule.plan.schema) for part in Days(lake).results(rule.table, span))
         results = pa.concat_tables([rule.plan.schema.empty_table(), *parts])
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            if path.suffix == ".csv":
-                rows = plain_rows(graph, rule, results)
-                csv.writer(file, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
-            else:
+        with replacing(path) as draft, draft.open("wb") as file:
+            if path.suffix in (".nq", ".jsonl"):
                 query = rule.plan.query if path.suffix == ".nq" else rule.plan.query.as_select()
-                file.writelines(
-                    stream_text(query, [answers_of(rule.plan, span, results)], graph.calendar, rule.plan.output)
-                )
+                texts = stream_text(query, [answers_of(rule.plan, span, results)], graph.calendar, rule.plan.output)
+                file.writelines(map(str.encode, texts))
+            else:
+                rows = _plain_table(graph, rule, results).to_reader()
+                write_table(rows, FORMS[path.suffix[1:]], file, graph.calendar.zone)
 
 
 def plain_rows(graph: FilterGraph, rule: Rule, results: pa.Table) -> Iterator[list[Any]]:
-    """A header, then each result in plain values, with sensors and sectors under their own names."""
+    """A header, then each result in Python's values, to be shown."""
+    table = _plain_table(graph, rule, results)
+    yield table.column_names
+    yield from map(list, zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def _plain_table(graph: FilterGraph, rule: Rule, results: pa.Table) -> pa.Table:
     columns, mapping = rule.plan.columns, rule.plan.mapping
-    headings = {
+    headings = {START: "window_start", END: "window_end"} | {
         source.name: name
         for name in ("value", "limit")
         for source in (mapping.objects(WAVES[name]) if mapping else ())[:1]
         if isinstance(source, Column) and name not in columns
     }
-
-    def plain(value: Any, kind: Kind) -> Any:
-        if value is not None and kind is Kind.TERM:
-            term = to_term(value, kind)
-            try:
-                value, kind = from_term(term)
-            except ValueError:
-                return term.value if isinstance(term, Literal | NamedNode) else str(term)
-            value = graph.calendar.local(value) if kind is Kind.TIME else value
-        if value is not None and kind is Kind.IRI:
-            named = (
-                graph.ids.name(each, value) for each in ("sensor", "sector") if value.startswith(graph.ids.prefix(each))
-            )
-            return next(named, value)
-        return value.astimezone(graph.calendar.zone) if value is not None and kind in TIMES else value
-
-    yield ["window_start", "window_end", *(headings.get(name, name) for name in columns)]
     kinds = {START: Kind.TIME, END: Kind.TIME, **columns}
-    for batch in results.to_batches(10_000):
-        yield from ([plain(row[name], kind) for name, kind in kinds.items()] for row in batch.to_pylist())
+    zone = graph.calendar.zone
+    plain = [plain_column(results[name].combine_chunks(), kind, graph.ids, zone) for name, kind in kinds.items()]
+    return pa.table(plain, [headings.get(name, name) for name in kinds])

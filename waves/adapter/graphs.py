@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_letters
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import NamedNode, Triple
 
-from waves.adapter.cells import joined
+from waves.adapter.cells import joined, texts
 from waves.rdf.mapping import Choice, Column, RowMapping, Template, TermMap
 from waves.rdf.terms import Kind, concatenate, spell_column, to_term
 from waves.rdf.vocabulary import PROV, RDF, XSD
+from waves.timeline import TIMESTAMP
 
 Syntax = Literal["turtle", "trig", "nquads", "jsonld"]
 
@@ -51,8 +53,15 @@ class GraphWriter:
 
     def _quads(self, rows: pa.Table) -> pa.Array:
         graph = concatenate("<" + self.event.prefix, rows[self.event.name].combine_chunks(), self.event.suffix + ">")
-        stamp = concatenate(graph, f" {PROV.generatedAtTime} ", spell_column(rows[self.time.name], Kind.TIME), " .\n")
-        triples = pc.split_pattern(self.mapping.graphs(rows), " .\n")
+        stamp = concatenate(graph, f" {PROV.generatedAtTime} ", _literals(self.time, rows), " .\n")
+        literals = {each: _literals(each, rows) for _, _, each in self.mapping.triples if isinstance(each, Column)}
+        for column, spelt in literals.items():
+            rows = rows.drop_columns(column.name).append_column(column.name, spelt)
+        as_terms = (
+            (subject, predicate, Column(value.name, Kind.TERM) if isinstance(value, Column) else value)
+            for subject, predicate, value in self.mapping.triples
+        )
+        triples = pc.split_pattern(RowMapping(tuple(as_terms)).graphs(rows), " .\n")
         return concatenate(stamp, pc.binary_join(triples, concatenate(" ", graph, " .\n")))
 
     def _trig(self, rows: pa.Table) -> pa.Array:
@@ -109,8 +118,8 @@ class GraphWriter:
     def _spelt(self, term_map: TermMap, rows: pa.Table) -> pa.Array:
         """As Turtle has it."""
         match term_map:
-            case Column(name, kind):
-                typed = pc.replace_substring(spell_column(rows[name], kind), f"^^<{XSD.iri}", "^^xsd:")
+            case Column():
+                typed = pc.replace_substring(_literals(term_map, rows), f"^^<{XSD.iri}", "^^xsd:")
                 return pc.ascii_rtrim(typed, ">")
             case Template(prefix, name, suffix):
                 short, namespace = next(each for each in self.prefixes.items() if prefix.startswith(each[1]))
@@ -135,6 +144,14 @@ class GraphWriter:
 
     def _key(self, predicate: Any) -> str:
         return "@type" if predicate == RDF.type else self._name(predicate)
+
+
+def _literals(column: Column, rows: pa.Table) -> pa.Array:
+    """`spell_column` takes each distinct time through Python, and one sensor's are all distinct."""
+    if column.kind is not Kind.TIME:
+        return spell_column(rows[column.name], column.kind)
+    times = texts(rows[column.name].combine_chunks().cast(TIMESTAMP), ZoneInfo("UTC"))
+    return concatenate('"', pc.replace_substring(times, "+00:00", "Z"), f'"^^{XSD.dateTime}')
 
 
 def _by_subject(triples: Iterable[Any]) -> dict[Any, list[tuple[Any, Any]]]:

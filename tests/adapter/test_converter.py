@@ -100,7 +100,12 @@ def test_the_observations_are_the_lakes(site):
     with open_lake(waves.load_site(site)) as lake:
         ingest(lake, date(2024, 10, 27))
         Readings(lake).load(lake.site.calendar.span(date(2024, 10, 26), date(2024, 10, 27)))
-        rows = lake.db.sql("FROM readings WHERE quality <> 'filled'").to_arrow_table().to_pylist()
+        # Cleaning gives the durations, and fills gaps.
+        rows = (
+            lake.db.sql("SELECT * EXCLUDE (duration) FROM readings WHERE quality <> 'filled'")
+            .to_arrow_table()
+            .to_pylist()
+        )
         stored = [triple for row in rows for triple in observation_mapping(lake.knowledge.ids).graph(row)]
     assert canonical(triples(site / "a.ttl")) == canonical(stored) != set()
 

@@ -39,7 +39,7 @@ def test_each_form_of_query(ask):
     assert ask(f"SELECT ?s ?v {where} ORDER BY ?v", "--format", "csv").out == expected
     assert ask(f"CONSTRUCT {{ ?s :has [ :value ?v ] }} {where} ORDER BY ?v", "--format", "csv").out == expected
     assert [row["boolean"] for row in json.loads(ask(f"ASK {where}", "--format", "json").out)] == [True, False]
-    assert ask("ASK { ?s ?p 1 }", "--format", "csv").out == "boolean\nfalse\n"
+    assert ask("ASK { ?s ?p 1 }", "--format", "csv").out == "boolean\nFalse\n"
     assert ask(f"SELECT ?s {where}", "--format", "csv", stream="").out == "window_start,window_end,s\n"
     assert "no column" in ask("SELECT * {}", "--format", "csv", code=2).err
 

@@ -95,7 +95,7 @@ def test_each_cell_of_a_mixed_column_keeps_its_type():
     members = [[-1.5] * 5, ["-x"] * 5, [True] * 5, [date(2024, 1, 2)] * 5]
     mixed = pa.UnionArray.from_sparse(pa.array([0, 1, 2, 3, 0], pa.int8()), list(map(pa.array, members)))
     assert column(mixed, "json") == column(mixed, "xlsx") == [-1.5, "-x", True, "2024-01-02", -1.5]
-    assert column(mixed, "csv") == ["-1.5", "'-x", "true", "2024-01-02", "-1.5"]
+    assert column(mixed, "csv") == ["-1.5", "'-x", "True", "2024-01-02", "-1.5"]
     assert column(mixed, "xml") == column(mixed, "parquet") == ["-1.5", "-x", "true", "2024-01-02", "-1.5"]
 
 

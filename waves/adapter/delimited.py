@@ -39,6 +39,8 @@ def _cells(values: pa.Array, form: Form, zone: ZoneInfo) -> pa.Array:
     if is_text(values):
         # A spreadsheet would run such a name as a formula.
         spelt = pc.if_else(pc.match_substring_regex(spelt, _FORMULA), concatenate("'", spelt), spelt)
+    elif pa.types.is_boolean(values.type):
+        spelt = pc.ascii_capitalize(spelt)
     elif is_number(values) and form.decimal_mark != ".":
         spelt = pc.replace_substring(spelt, ".", form.decimal_mark)
     is_special = pc.match_substring_regex(spelt, f'["\r\n{re.escape(form.separator)}]')

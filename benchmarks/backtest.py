@@ -9,11 +9,11 @@ import argparse
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from commands import WAVES, timed
 
 MOST_TIMES, MOST_BYTES = 20, 2 * 10**9
 CASES = {"day": "2019-01-01", "year": "2019-12-31"}
@@ -26,16 +26,10 @@ def measure(source: Path, last_day: str) -> tuple[float, int]:
         (site / "inbox").mkdir()
         for file in (source / "site.toml", *source.glob("*.inp"), *(source / "inbox").iterdir()):
             shutil.copyfile(file, site / file.relative_to(source))
-        waves = Path(sys.executable).with_name("waves")
-        command = [str(waves), "run", work, "--day", "2019-01-01", "--to", last_day, "--engine", "duckdb"]
-        with (site / "output.log").open("w") as log:
-            started = time.monotonic()
-            process = subprocess.Popen(command, stdout=log, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.monotonic() - started
-        if status or not (site / "var" / "reports" / last_day / "index.html").exists():
-            sys.exit((site / "output.log").read_text())
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        seconds, peak, output = timed(WAVES, "run", work, "--day", "2019-01-01", "--to", last_day, "--engine", "duckdb")
+        if not (site / "var" / "reports" / last_day / "index.html").exists():
+            sys.exit(output)
+    return seconds, peak
 
 
 def main() -> None:

@@ -41,6 +41,8 @@ class DelimitedSheet:
         heads = {each: list(islice(_rows(sample, each), HEAD_ROWS)) for each in separator or _SEPARATORS}
         separator = max(heads, key=lambda each: _fit(heads[each]))
         self.head = heads[separator]
+        with path.open("rb") as start:
+            encoding = encoding if start.read(3) == codecs.BOM_UTF8 else encoding.removesuffix("-sig")
         # A file is separated by semicolons because its commas are in the numbers.
         self.form = Form("csv", separator, "," if separator == ";" else ".", encoding)
         check_width(self.head)

@@ -147,12 +147,12 @@ def _joined(cells: Cells, places: list[int]) -> Coded:
 
 
 def _series(values: Values, sensor: Coded | None, cells: Cells) -> tuple[list[tuple[str, str]], NDArray[Any]]:
-    # A spreadsheet keeps the apostrophe that stops a name from being run as a formula.
-    tags = (
-        sensor.replaced(r"^'([-=+@])", r"\1")
-        if sensor
-        else Coded(pa.array([values.tag]), np.zeros(len(cells.lines), np.int32))
-    )
+    if sensor is None:
+        tags = Coded(pa.array([values.tag]), np.zeros(len(cells.lines), np.int32))
+    else:
+        # A spreadsheet keeps the apostrophe that stops a name from being run as a formula.
+        tags = sensor.replaced(r"^'([-=+@])", r"\1")
+        tags = Coded(pc.binary_join_element_wise(tags.texts, values.tag, " "), tags.codes) if values.tag else tags
     if (units := _column(cells, values.unit_column)) is None:
         return [(tag, values.unit) for tag in tags.texts.to_pylist()], tags.codes
     left, right, codes = tags.pairs(units)

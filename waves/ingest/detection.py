@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from waves.errors import InputError
 from waves.ingest.header import Header, find_header, looks_like_number
-from waves.ingest.headings import role_of, says_only, words_of
+from waves.ingest.headings import MEASURE_WORDS, role_of, says_only, words_of
 from waves.ingest.layout import Layout, Values
 from waves.ingest.naming import sensor_of_sheet
 from waves.ingest.sheet import Sheet
@@ -25,12 +25,18 @@ _IN_SOURCES = "for this file, under [[sources]]"
 def detect_layout(sheet: Sheet, file: str, site: Site, source: Source) -> Layout:
     columns = _Columns(find_header(sheet, site, source), site, source)
     header, tag, named_by_file = columns.header, source.tag, False
+    measures: list[Values] = []
     time = columns.given(source.time) or columns.take_time()
     zone_column = next(iter(columns.take("zone")), None)
     sensor = columns.given(source.sensor) or ([] if tag or source.columns else columns.take_sensor())
+    if sensor and not source.sensor and not columns.has_known_sensors(sensor[0]):
+        # A station is no sensor: what it measures completes the name.
+        sensor += columns.take("parameter")[:1]
+        measures = columns.several_values()
     if not (sensor or tag or source.columns) and columns.names_no_sensor():
         tag, named_by_file = sensor_of_sheet(site, header, sheet.name, file)
-    values = [replace(columns.long_values(time[0]), tag=tag or "")] if sensor or tag else columns.wide_values()
+    is_long = (sensor or tag) and not measures
+    values = [replace(columns.long_values(time[0]), tag=tag or "")] if is_long else measures or columns.wide_values()
     zone = ZoneInfo(source.timezone) if source.timezone else header.zone(time)
     whole_hours = len(time) > 1 and not source.time_format and columns.has_whole_hours(time[-1])
     return Layout(header, len(columns.names), time, whole_hours, zone_column, zone, sensor, values, named_by_file)
@@ -121,10 +127,8 @@ class _Columns:
         roles = {n: role_of(self.names[n]) for n in self.free}
         found = [n for n in sorted(hits, key=hits.__getitem__, reverse=True) if hits[n] and roles[n] != "value"]
         numeric = self._where(self.free, looks_like_number)
-        # "Meter North" over numbers is a column of readings.
-        named = [
-            n for n in self.free if roles[n] == "sensor" and (n not in numeric or says_only("sensor", self.names[n]))
-        ]
+        # "Meter North" or "Meter 7" over numbers is a column of readings.
+        named = [n for n in self.free if roles[n] == "sensor" and (n not in numeric or self._has_ids(n))]
         # Meters may be named by numbers, which a column of row numbers can match too.
         found = [n for n in found if n in named] or found
         if not found and (self._value or "value" in roles.values() or len(self.free) == 2):
@@ -132,11 +136,28 @@ class _Columns:
         self._remove(found[:1])
         return found[:1]
 
+    def _has_ids(self, column: int) -> bool:
+        name = self.names[column]
+        return says_only("sensor", name) and not re.search(r"\d", name) and all(map(str.isdigit, self._cells(column)))
+
+    def has_known_sensors(self, column: int) -> bool:
+        return any(match_tag(self._site, row[column]) for row in self.header.body)
+
+    def several_values(self) -> list[Values]:
+        """The columns of a long sheet that has one for each measure, such as flow and pressure."""
+        found = [n for n in self.free if words_of(self.names[n]) & MEASURE_WORDS and says_only("value", self.names[n])]
+        if len(found) < 2 or self._value:
+            return []
+        self.free = [n for n in self.free if n in found or role_of(self.names[n]) in ("unit", "quality")]
+        return [replace(each, declared=True) for each in self.wide_values()]
+
     def names_no_sensor(self) -> bool:
         """Whether the one column of readings is headed as any sensor's could be."""
         others = [n for n in self.free if self.names[n] and role_of(self.names[n]) not in ("unit", "quality")]
         numeric = self._where(others, looks_like_number, share=0) or others
-        is_plain = len(numeric) == 1 and says_only("value", self.names[numeric[0]])
+        # Text that differs from row to row may tell sensors apart, under a heading that is not known.
+        is_plain = all(len(set(self._cells(n))) < 2 for n in others if n not in numeric)
+        is_plain = is_plain and len(numeric) == 1 and says_only("value", self.names[numeric[0]])
         return bool(self._value) or (
             not self._known and is_plain and not re.search(r"\d", split_unit(self.names[numeric[0]])[0])
         )

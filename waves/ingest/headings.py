@@ -13,9 +13,11 @@ _WORDS = {
     "zone": "timezone tz offset fuseau",
     "time": "time timestamp datetime date hour day ts epoch horodatage horodate heure jour temps instant",
     "value": "value val valeur reading measurement mesure flow debit pressure pression level niveau volume index",
-    "sensor": "sensor tag tagname meter id name point dma capteur compteur mnemonique variable nom",
+    "sensor": "sensor tag tagname meter id name point dma capteur compteur mnemonique variable nom site station logger",
+    "parameter": "parameter parametre measure metric channel voie grandeur property type",
 }
 _ROLES = {role: set(words.split()) for role, words in _WORDS.items()}
+MEASURE_WORDS = {"flow", "debit", "pressure", "pression", "level", "niveau"}
 _FILLERS = {"of", "de", "du", "la", "et", "and", "local", "locale", "utc", "gmt", "tu"}
 _ZONE = re.compile(r"(?<![a-z])(?:utc|gmt|tu)(?![a-z])\s*(?:([-+])\s*(1[0-4]|0?\d)(?::?([0-5]\d))?)?")
 

@@ -8,7 +8,8 @@ from waves.ingest.header import Header
 
 @dataclass(frozen=True)
 class Values:
-    """A column of readings, with the columns that give their unit and quality. In a long sheet it has no tag."""
+    """A column of readings, with the columns that give their unit and quality. In a long sheet, its tag, if any,
+    is the end of each sensor's name."""
 
     column: int
     tag: str

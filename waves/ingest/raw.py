@@ -14,7 +14,7 @@ from waves.site import Site
 
 log = logging.getLogger(__name__)
 
-_TEMPORARY = re.compile(
+TEMPORARY = re.compile(
     r"^[.~]|(\.(part|partial|filepart|tmp|temp|crdownload|download)|~)$|^(thumbs\.db|desktop\.ini)$", re.I
 )
 
@@ -35,7 +35,7 @@ def collect(lake: Lake, place: Path) -> list[InboxFile]:
     }
     found = []
     for path in place.rglob("*") if place.is_dir() else [place]:
-        if any(_TEMPORARY.search(part) for part in path.relative_to(place).parts) or not path.is_file():
+        if any(TEMPORARY.search(part) for part in path.relative_to(place).parts) or not path.is_file():
             continue
         name = name_in(lake.site, path)
         try:

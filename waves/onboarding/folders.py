@@ -10,7 +10,7 @@ from itertools import count, islice, zip_longest
 from pathlib import Path
 
 from waves.files import replacing
-from waves.ingest.raw import _TEMPORARY
+from waves.ingest.raw import TEMPORARY
 
 _EXPORTS = ".csv .tsv .txt .dat .xlsx .xlsm .xls .json .jsonl .ndjson .xml .parquet .gz .zip"
 _OWN_FOLDERS = ("inbox", "var", "rules", "knowledge")
@@ -27,7 +27,7 @@ _MOST_LISTED = 100_000
 
 
 def is_temporary(path: Path, folder: Path) -> bool:
-    return any(_TEMPORARY.search(part) for part in path.relative_to(folder).parts)
+    return any(TEMPORARY.search(part) for part in path.relative_to(folder).parts)
 
 
 def is_model(path: Path) -> bool:
@@ -48,8 +48,8 @@ def loose_files(folder: Path) -> list[Path]:
     def walk() -> Iterator[Path]:
         for parent, folders, names in os.walk(folder):
             own = _OWN_FOLDERS if Path(parent) == folder else ()
-            folders[:] = sorted(name for name in folders if name not in own and not _TEMPORARY.search(name))
-            yield from (Path(parent, name) for name in sorted(names) if not _TEMPORARY.search(name))
+            folders[:] = sorted(name for name in folders if name not in own and not TEMPORARY.search(name))
+            yield from (Path(parent, name) for name in sorted(names) if not TEMPORARY.search(name))
 
     return [path for path in islice(walk(), _MOST_LISTED) if path.is_file()]
 

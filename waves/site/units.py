@@ -74,10 +74,9 @@ def conversion(unit: str, measure: Measure) -> Conversion | None:
     """How to store values written in `unit`, or None if it is not a unit of that measure."""
     if unit == STORED_UNITS[measure]:
         return Conversion()
-    source, stored = _parse(unit), _parse(STORED_UNITS[measure])
-    if source is None:
+    if (source := _parse(unit)) is None:
         return None
-    registry = _registry()
+    registry, stored = _registry(), _parse(STORED_UNITS[measure])
     if measure == "pressure" and source.is_compatible_with("m"):
         source = source * registry.Unit("mH2O / m")
     if not source.is_compatible_with(stored):

@@ -52,4 +52,4 @@ def test_readings_come_back_in_their_form(original, tmp_path, name):
         write_table(rows.to_reader(), CASES[name], file, site.calendar.zone)
     found, form = read(site, path)
     assert found.to_pylist() == rows.to_pylist()
-    assert replace(form, encoding=form.encoding.removesuffix("-sig")) == CASES[name]
+    assert replace(form, encoding=form.encoding) == CASES[name]

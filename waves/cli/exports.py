@@ -64,7 +64,7 @@ def convert(
 def open_export(site: "Site", file: Path, cleaned: bool = False) -> Iterator["Preview"]:
     """Read it, and warn of all that gave no reading."""
     from waves.ingest import read_export
-    from waves.site.model import did_you_mean
+    from waves.site.tags import nearest_sensor
 
     with read_export(site, file, cleaned) as preview:
         for line, cause in preview.export.problems:
@@ -74,7 +74,8 @@ def open_export(site: "Site", file: Path, cleaned: bool = False) -> Iterator["Pr
         if not preview.export.readings:
             log.warning("%s holds no readings.", file)
         for tag in preview.unknown_tags[:20]:
-            log.warning('%s: "%s" is not in site.toml.%s', file, tag, did_you_mean(tag, site.settings.sensors))
+            hint = f' Did you mean "{nearest}"?' if (nearest := nearest_sensor(site, tag)) else ""
+            log.warning('%s: "%s" is not in site.toml.%s', file, tag, hint)
         yield preview
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from waves.cli import alerts, exports, ingestion, onboarding, queries, rules, runs, sites
+from waves.cli import alerts, exports, ingestion, onboarding, queries, rules, runs, sites, summaries
 from waves.errors import InputError, WavesError
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ for command in (runs.demo, runs.run, sites.check, exports.read, sites.dags, aler
 app.command("import")(ingestion.take_in)
 app.command()(ingestion.clean)
 app.command()(exports.convert)
+for summary in (summaries.sample, summaries.summarise, summaries.cluster):
+    app.command()(summary)
 app.command()(queries.query)
 app.command()(queries.explain)
 app.add_typer(rules.app, name="rules")

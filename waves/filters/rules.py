@@ -34,7 +34,7 @@ class Rule:
     name: str
     file: Path
     text: str
-    """In RSP-QL, also where the user wrote one line."""
+    """In RSP-QL, also where the user wrote one line. A summary has only its statement."""
     plan: Plan
 
     @property

@@ -8,9 +8,17 @@ from pathlib import Path
 
 from waves.errors import InputError, WavesError
 from waves.filters.language.expand import expand
-from waves.filters.language.series import Series, constructed_series, measured_series, narrow, reading_series
+from waves.filters.language.series import (
+    Series,
+    constructed_series,
+    measured_series,
+    narrow,
+    reading_series,
+    with_figure,
+)
 from waves.filters.language.statements import (
     Alert,
+    Clusters,
     Detector,
     Feedback,
     Measure,
@@ -19,6 +27,7 @@ from waves.filters.language.statements import (
     Source,
     Sparql,
     Statement,
+    Summary,
     Word,
 )
 from waves.filters.rules import Rule
@@ -32,15 +41,17 @@ from waves.filters.watches import (
     watch_checks,
     watch_for_feedback,
 )
-from waves.query import Environment, Stream, parse_query, plan_query
+from waves.query import Environment, Plan, Stream, parse_query, plan_query
 from waves.query.algebra import Query
 from waves.query.endpoints import Endpoints
 from waves.query.passes.vocabulary import check_template
-from waves.query.streams import READINGS, reading_streams
+from waves.query.streams import READINGS, Periodic, Uniform, reading_streams
 from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.vocabulary import QUDT_UNITS, WAVES
 from waves.site import Site
 from waves.site.model import did_you_mean
+from waves.summaries import Listing, Method, plan_clusters, plan_summary
+from waves.timeline import HOUR
 
 REQUIRED = ("counted-rate", "net-inflow", "night-flow")
 """The rules that the sectors' days are made from."""
@@ -92,8 +103,10 @@ class Wiring:
             if word.key in self.failures or word.key in self._broken:
                 raise word.error(f"it reads {word.key}, which has failed.")
         match statement:
-            case Source() | Sampler():
+            case Source() | Sampler() | Summary():
                 self._add_readings(name, statement)
+            case Clusters():
+                self._add_clusters(name, statement)
             case Sparql():
                 self._add_rule(name, statement.file, statement.text, statement.query)
             case Measure():
@@ -106,7 +119,7 @@ class Wiring:
             case Output():
                 self._check_output(statement)
 
-    def _add_readings(self, name: str, statement: Source | Sampler) -> None:
+    def _add_readings(self, name: str, statement: Source | Sampler | Summary) -> None:
         stream = self._streams.get(self._ids.stream(statement.input.key))
         if stream is None or stream.table != READINGS or not stream.measures:
             known = [each for each in self._series if self._streams[self._ids.stream(each)].table == READINGS]
@@ -115,9 +128,39 @@ class Wiring:
         if isinstance(statement, Source):
             series, sensors = narrow(statement, series, self._site, self.environment.knowledge)
             stream = replace(stream, narrowings=(*stream.narrowings, sensors)) if sensors else stream
-        else:
+        elif isinstance(statement.method, Uniform | Periodic):
             stream = replace(stream, narrowings=(*stream.narrowings, statement.method))
+            # Others read such a sample where the readings lie. Only an output needs it collected.
+            if any(isinstance(each, Output) and each.input.key == name for each in self._statements.values()):
+                self._summarise(statement, Listing(), stream, series)
+        else:
+            stream = self._summarise(statement, statement.method, stream, series)
+            if isinstance(statement, Summary):
+                series = with_figure(series, WAVES.sum if series.measure == "volume" else WAVES.mean)
         self._series[name], self._streams[self._ids.stream(name)] = series, stream
+
+    def _summarise(self, statement: Statement, method: Method, readings: Stream, series: Series) -> Stream:
+        plan = plan_summary(method, readings, self._ids, self._site.calendar, statement.name.key, series.has_customers)
+        return self._add_plan(statement, plan)
+
+    def _add_clusters(self, name: str, statement: Clusters) -> None:
+        word, series = statement.input, self._series_of(statement.input)
+        if series.figure is None:
+            example = f"summary hourly = {word.key} every 1 h"
+            raise word.error(f"clusters are made from hourly figures, not readings. Name those first: {example}")
+        if self.rules[word.key].plan.windows.shortest_step != HOUR:
+            raise word.error(f'{word.key} does not give a figure each hour. Write it with "every 1 h".')
+        hours, calendar = self._streams[self._ids.stream(word.key)], self._site.calendar
+        try:
+            plan = plan_clusters(statement.method, hours, series.per, series.figure, self._ids, calendar, name)
+        except InputError as error:
+            raise word.error(error.cause) from None
+        self._streams[self._ids.stream(name)] = self._add_plan(statement, plan)
+        self._series[name] = replace(with_figure(series, WAVES.distance), is_difference=True, is_hourly=False)
+
+    def _add_plan(self, statement: Statement, plan: Plan) -> Stream:
+        rule = self.rules[statement.name.key] = Rule(statement.name.key, statement.name.file, statement.text, plan)
+        return Stream(rule.table, plan.mapping)
 
     def _add_measure(self, name: str, statement: Measure) -> None:
         inputs = [self._series_of(word) for word in statement.inputs]
@@ -161,6 +204,8 @@ class Wiring:
                 self._series.setdefault(name, series)
 
     def _check_output(self, output: Output) -> None:
+        if isinstance(self.wired.get(output.input.key), Source):
+            raise output.input.error(f"a source is not written. Name a sampler, such as 100% of {output.input.key}.")
         rule = self._rule(output.input)
         if output.file.text.endswith(".nq") and rule.plan.mapping is None:
             raise output.file.error(f"{rule.name} constructs no graph. Write it to a table, such as .csv.")

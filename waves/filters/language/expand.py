@@ -15,6 +15,8 @@ from waves.timeline import MINUTE, ONE_DAY, SECOND, Calendar, spell_duration
 CHECK_KINDS = ("pressure", "water_quality", "sensor_fault", "customer_leak", "rule")
 _KINDS_BY_MEASURE = {"pressure": "pressure", "chlorine": "water_quality", "temperature": "water_quality"}
 _AGGREGATES = {"range": "MAX(?value) - MIN(?value)", "count": "COUNT(*)"}
+# Rounding must not take a steady value across a limit that it equals.
+_WEIGHTED_MEAN = "IF(MIN(?value) = MAX(?value), MIN(?value), SUM(?value * ?duration) / SUM(?duration))"
 _DAY_MINUTES = 24 * 60
 
 
@@ -66,7 +68,10 @@ def kind_of(alert: Alert, series: Series) -> str:
 
 
 def _figure(number: int, figure: Figure, series: Series, per: str, sees_excluded: bool) -> str:
-    function, body = figure.function.key, [f"WINDOW <w{number}> {_braces(series.events)}"]
+    function = figure.function.key
+    is_weighted = function == "avg" and series.is_timed
+    events = series.events.replace("?value ;", "?value ; waves:duration ?duration ;") if is_weighted else series.events
+    body = [f"WINDOW <w{number}> {_braces(events)}"]
     subjects = series.subjects
     if per != series.per:
         subjects = sectors_of(" ".join(_members(series, sees_excluded)))
@@ -77,7 +82,7 @@ def _figure(number: int, figure: Figure, series: Series, per: str, sees_excluded
         )
     if function == "sum" and unit_measure(function, series) not in ("volume", None):
         raise figure.function.error(f'a sum of {series.measure} depends on how often it is read. Did you mean "avg"?')
-    aggregate = _AGGREGATES.get(function, f"{function.upper()}(?value)")
+    aggregate = _WEIGHTED_MEAN if is_weighted else _AGGREGATES.get(function, f"{function.upper()}(?value)")
     name = f"?{'count' if function == 'count' else 'value'}{number}"
     grouped = _braces(f"SELECT ?{per} ({aggregate} AS {name})", f"WHERE {_braces(*body)}", f"GROUP BY ?{per}")
     if function != "count":

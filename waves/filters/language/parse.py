@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from waves import summaries
 from waves.errors import InputError
 from waves.filters.language.statements import (
     Alert,
+    Clusters,
     Detector,
     Disable,
     Feedback,
@@ -19,6 +22,7 @@ from waves.filters.language.statements import (
     Sampler,
     Source,
     Statement,
+    Summary,
     Word,
 )
 from waves.filters.language.words import Words, split_statements
@@ -34,6 +38,7 @@ MAX_STATEMENTS = 500
 FUNCTIONS = ("avg", "min", "max", "sum", "count", "range")
 _COMPARISONS = {"<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">=", "=": "=", "==": "=", "!=": "!="}
 _OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "xml", "parquet", "nq")
+_CLUSTERS_OVER = 28 * DAY
 _AFTER_A_LIMIT = ("and", "or", "per", "between", "every", "over")
 
 
@@ -87,14 +92,67 @@ def _sampler(name: Word, words: Words) -> Sampler:
         source = words.name("a source")
         words.expect("every")
         return Sampler(name, words.text, source, Periodic(_length(words)))
+    if kind := words.accept("reservoir", "chain"):
+        return _windowed_sampler(name, kind, words)
     share = words.number("a share such as 10%")
     if not 0 < float(share.text) <= 100:
         raise share.error("a share is above 0% and at most 100%.")
     words.expect("%")
     words.expect("of")
     source = words.name("a source")
-    seed = int(words.take("a whole number", r"[0-9]{1,18}").text) if words.accept("seed") else 0
-    return Sampler(name, words.text, source, Uniform(float(share.text) / 100, seed))
+    return Sampler(name, words.text, source, Uniform(float(share.text) / 100, _seed(words)))
+
+
+def _windowed_sampler(name: Word, kind: Word, words: Words) -> Sampler:
+    size, _ = words.whole("a number of readings")
+    words.expect("of")
+    source, over, last = words.name("a source"), DAY, None
+    if kind.key == "chain":
+        words.expect("over")
+        if words.counts("reading", "readings"):
+            last, _ = words.whole("a whole number")
+            words.expect("reading", "readings")
+        if last is None or words.accept("within"):
+            over = _length(words)
+    words.expect("every")
+    every, seed = _length(words), _seed(words)
+    with _blaming(kind):
+        if kind.key == "chain":
+            return Sampler(name, words.text, source, summaries.Chain(size, every, over, last, seed))
+        return Sampler(name, words.text, source, summaries.Reservoir(size, every, seed))
+
+
+def _summary(name: Word, words: Words) -> Summary:
+    words.expect("=")
+    source = words.name("a source")
+    words.expect("every")
+    return Summary(name, words.text, source, summaries.Buckets(_length(words)))
+
+
+def _clusters(name: Word, words: Words) -> Clusters:
+    words.expect("=")
+    source, method = words.name("an hourly summary or query"), summaries.Clusters(over=_CLUSTERS_OVER)
+    if words.accept("into"):
+        count, word = words.whole("a number of clusters")
+        with _blaming(word):
+            method = replace(method, count=count)
+    if words.accept("over"):
+        over, word = words.duration()
+        with _blaming(word):
+            method = replace(method, over=over)
+    return Clusters(name, words.text, source, replace(method, seed=_seed(words)))
+
+
+def _seed(words: Words) -> int:
+    return words.whole("a whole number")[0] if words.accept("seed") else 0
+
+
+@contextmanager
+def _blaming(word: Word) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise word.error(error.cause) from None
 
 
 def _query(name: Word, words: Words) -> QueryFile | Measure:
@@ -195,6 +253,8 @@ def _feedback(name: Word, words: Words) -> Feedback:
 _PARSERS: dict[str, Callable[[Word, Words], Statement]] = {
     "source": _source,
     "sampler": _sampler,
+    "summary": _summary,
+    "clusters": _clusters,
     "query": _query,
     "alert": _alert,
     "detector": _detector,

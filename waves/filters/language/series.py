@@ -31,11 +31,18 @@ class Series:
     is_difference: bool = False
     is_hourly: bool = False
     has_customers: bool = False
+    figure: str | None = None
+    """The property that holds ?value in a rule's results. Readings and their samples have none."""
 
     @property
     def subjects(self) -> str:
         hides = self.per == "sensor" and not self.has_customers
         return f"{self.members or ''}{' MINUS { ?sensor a waves:CustomerMeter }' if hides else ''}"
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether each event weighs in a mean as long as it stands. A volume is a total already."""
+        return self.figure is None and self.measure != "volume"
 
     def names(self, per: str) -> frozenset[str] | None:
         """The ids of all that can have a figure."""
@@ -61,7 +68,7 @@ def constructed_series(mapping: RowMapping, site: Site) -> Series | None:
     figure = next((each for each in figures if mapping.objects(each)), None)
     if per is None or figure is None:
         return None
-    series = Series(per, _events(per, figure), measure=figures[figure], has_customers=True)
+    series = with_figure(Series(per, "", measure=figures[figure], has_customers=True), figure)
     if per == "sensor" or figure == WAVES.value:
         return series
     sectors = frozenset(site.settings.sectors)
@@ -86,8 +93,7 @@ def measured_series(statement: Measure, inputs: list[Series]) -> Series:
         raise statement.figures[-1].input.error(f"no {per} has all of these figures, so none is ever checked. {remedy}")
 
     series = replace(
-        first,
-        events=_events(per, WAVES.value),
+        with_figure(replace(first, per=per), WAVES.value),
         sensors=tuple(each for each in first.sensors if per == "sensor" and each.id in common),
         sectors=common if per == "sector" else frozenset(),
         measure=unit_measure(function, first),
@@ -96,7 +102,7 @@ def measured_series(statement: Measure, inputs: list[Series]) -> Series:
     )
     if per == first.per:
         return series
-    return replace(series, per=per, members=first.members and sectors_of(first.subjects))
+    return replace(series, members=first.members and sectors_of(first.subjects))
 
 
 def sectors_of(sensors: str) -> str:
@@ -108,8 +114,10 @@ def unit_measure(function: str, series: Series) -> units.Measure | None:
     return None if function == "count" else "volume" if function == "sum" and series.is_hourly else series.measure
 
 
-def _events(per: str, figure: NamedNode) -> str:
-    return f"[] waves:{per} ?{per} ; waves:{figure.value.removeprefix(WAVES.iri)} ?value ."
+def with_figure(series: Series, figure: NamedNode) -> Series:
+    """The same subjects, in the results of a rule."""
+    name = figure.value.removeprefix(WAVES.iri)
+    return replace(series, events=f"[] waves:{series.per} ?{series.per} ; waves:{name} ?value .", figure=name)
 
 
 def narrow(source: Source, series: Series, site: Site, knowledge: KnowledgeBase) -> tuple[Series, OfSensors | None]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from waves import summaries
 from waves.errors import InputError
 from waves.query.algebra import Query
 from waves.query.streams import Periodic, Uniform
@@ -56,7 +57,17 @@ class Source(Reader):
 
 @dataclass(frozen=True)
 class Sampler(Reader):
-    method: Uniform | Periodic
+    method: Uniform | Periodic | summaries.Reservoir | summaries.Chain
+
+
+@dataclass(frozen=True)
+class Summary(Reader):
+    method: summaries.Buckets
+
+
+@dataclass(frozen=True)
+class Clusters(Reader):
+    method: summaries.Clusters
 
 
 @dataclass(frozen=True)

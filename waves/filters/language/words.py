@@ -24,6 +24,9 @@ _GOES_ON = (
     "between",
     "because",
     "readmit",
+    "within",
+    "into",
+    "seed",
     "<",
     ">",
     "<=",
@@ -112,6 +115,14 @@ class Words:
             whole, rest = word.text, digits.text
             raise word.error(f'"{whole},{rest}" has a comma. Write {whole}.{rest} or {whole}{rest}.')
         return Word(word.text.replace("−", "-"), word.file, word.line, word.column)
+
+    def whole(self, what: str) -> tuple[int, Word]:
+        word = self.take(what, r"[0-9]{1,18}")
+        return int(word.text), word
+
+    def counts(self, *things: str) -> bool:
+        """Whether a number of these comes next."""
+        return any(word.key in things for word in self._words[self._position + 1 : self._position + 2])
 
     def duration(self) -> tuple[int, Word]:
         first = self.take("a duration such as 15 min", r"[\d.]+|[Pp][\w.]+")

@@ -21,10 +21,10 @@ demo: setup
 	$(BIN)/waves demo
 
 test: setup browser
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup
 
-test-all: setup browser
-	$(BIN)/pytest
+test-all: test
+	$(BIN)/pytest -m slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -43,13 +43,13 @@ sequenced AS (
 
 -- A spike is one reading that lies farther outside the sensor's usual range than that range is wide, or a lone zero.
 -- Its neighbours count in the range. So a step is no spike, however high: the next reading is up there too.
+-- Pressure has to double, since an operator wants to hear of its dips and surges.
 spiked AS (
     SELECT *, least(before, after, if(is_known, usual_low, NULL)) AS low, greatest(before, after, if(is_known, usual_high, NULL)) AS high,
-           greatest(high - low, if(is_known, 0.25, 1) * greatest(abs(low), abs(high))) AS margin,
+           greatest(high - low, if(is_known AND measures <> 'pressure', 0.25, 1) * greatest(abs(low), abs(high))) AS margin,
            judged AND is_own AND before IS NOT NULL AND after IS NOT NULL AND (before, after) <> (0, 0)
            AND ($hindsight OR next_time - time <= 3_600_000_000)
-           -- A dip in pressure is what an operator wants to hear of.
-           AND (level > high + margin OR level < low - margin AND (measures <> 'pressure' OR level <= 0)
+           AND (level > high + margin OR level < low - margin
                 OR level = 0 AND is_known AND low > 0.1 * high AND measures <> 'volume') AS is_spike
     FROM sequenced JOIN entries USING (entry) LEFT JOIN usual USING (entry, hour)
 )

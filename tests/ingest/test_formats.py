@@ -84,8 +84,11 @@ JSON = {
     "parent's meta": [{"meta": {"sensor": name}, "data": points(name, "t", "v")} for name in SERIES],
     "parent's time": [{"readings": [{"tag": n, "value": row[n]} for n in SERIES], "time": row["time"]} for row in WIDE],
     "day and hour": {"date": "2024-01-15", "rows": [{**row, "time": row["time"][11:16]} for row in WIDE]},
+    "day's total": [{"id": n, "date": "2024-01-15", "value": 99, "data": points(n)} for n in SERIES],
+    "alarms": [{**row, "alarms": [{"code": 3}]} for row in LONG],
+    "wide with alarms": [{**row, "alarms": [{"time": A, "text": "low"}]} for row in WIDE],
     "by sensor": {name: points(name, "t", "v") for name in SERIES},
-    "by sensor, deeper": {"North": {name: {"history": points(name, "x", "y")} for name in SERIES}},
+    "by sensor, deeper": {"North": {name: {"history": points(name, "x", "avg")} for name in SERIES}},
     "by measure": [{"meter": "F1", "data": points("F1", value="flow")}, {"meter": "P1", "data": points("P1")}],
     "by time": {row["time"]: {name: row[name] for name in SERIES} for row in WIDE},
     "by time, lists": {row["time"]: [{"sensor": name, "value": row[name]} for name in SERIES] for row in WIDE},
@@ -135,7 +138,7 @@ FILES = {
         for orient in ("split", "index", "columns", "table")
     },
     "json: table": FRAME.to_json(orient="table"),
-    "json: several documents": "\n".join(json.dumps(row, indent=1) for row in LONG),
+    "json: several documents": "// Sent on Monday\n" + "\n".join(json.dumps(row, indent=1) for row in LONG),
     "json: UTF-16": json.dumps([*LONG, {**LONG[0], "sensor": "F2", "value": float("nan")}]).encode("utf-16"),
     "jsonl: long": "\ufeff" + as_lines(LONG).replace("\n", "\r\n\r\n"),
     "jsonl: wide": as_lines([{**row, "F2": float("nan")} for row in WIDE]),
@@ -156,8 +159,10 @@ FILES = {
     ),
     "parquet: local": parquet({"tag": SENSORS, "date": TIMES.date, "hour": TIMES.time, "value": VALUES}),
     "parquet: naive": parquet({"tag": SENSORS, "time": TIMES.tz_localize(None), "value": VALUES}),
+    "parquet: Spark": parquet({"tag": SENSORS, "time": TIMES, "value": VALUES}, flavor="spark"),
     "parquet: struct": parquet(pa.Table.from_pylist(JSON["values"])),
     "csv: gzip of two members": gzipped(CSV[:50]) + gzipped(CSV[50:]),
+    "csv: title like XML": b"<Export>\n" + CSV,
     "json: gzip": gzipped(json.dumps(LONG).encode()),
     "jsonl: zip": zipped(
         {
@@ -224,6 +229,12 @@ def test_a_parent_never_overrules_a_record(read):
     ]
     readings, preview = read(json.dumps({"inlet": "F1", "time": B, "data": records}))
     assert (readings, preview.unknown_tags, preview.export.bad_rows) == ([("P1", S, 4)], ["F9"], 1)
+
+
+def test_a_record_with_no_sensor_is_not_given_to_the_one_that_names_the_file(tmp_path):
+    (path := tmp_path / "F2.json").write_text(json.dumps([{"time": A, "value": 1}, *LONG]))
+    with read_export(load_site(make_site(tmp_path, WORKS)), path) as preview:
+        assert (preview.export.readings, preview.export.bad_rows) == (4, 1)
 
 
 def test_a_bad_record_is_set_aside_with_its_line(read):

@@ -7,6 +7,7 @@ from typing import Literal
 from waves.errors import InputError
 from waves.ingest.formats.archives import zip_names
 from waves.ingest.formats.json_lines import is_json_lines
+from waves.ingest.formats.json_text import SPACE
 
 Content = Literal["csv", "xlsx", "json", "jsonl", "xml", "parquet", "gzip", "zip"]
 
@@ -71,10 +72,11 @@ def _text_content(text: str) -> Content:
     if re.match(_HTML, _PROLOGUE.sub("", text[:10_000], count=1), re.IGNORECASE):
         cause = "this is an HTML page, not an export. The portal may have been down: fetch it again."
         raise NoTableError(cause, line=1)
-    # A header such as "<DATE>,<TIME>" or "[Data]" is CSV's.
-    if re.match(r"<[?!\w]", text) and not re.match(r"<[^<>]*>[,;|]", text):
+    # CSV may begin with "<DATE>,<TIME>", "<Export>" or "[Data]".
+    if re.match(r"<[?!]|<\w[^<>]*+(>[ \r\n]*(<|$)|$)", text) or (text[0] == "<" and re.search(r"</\w|/>", text)):
         return "xml"
-    if re.match(r"""\{\s*["'}]|\[\s*([\[{"\]]|null|$)|\[[-\d.]+,|\{\s*$""", text):
+    text = SPACE.sub("", text, count=1) if text.startswith(("/", "#", "`")) else text
+    if text and re.match(r"""\{\s*["'}]|\[\s*([\[{"\]]|null|$)|\[[-\d.]+,|\{\s*$""", text):
         return "jsonl" if is_json_lines(text.replace("\r", "\n")) else "json"
     if re.search(r"[\x00-\x08]", text[:1000]):
         raise NoTableError(f"this is not text, nor a format that WAVES knows. {_CONVERT}", line=1)

@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import IO
 
 import numpy as np
@@ -10,11 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
 from waves.errors import InputError
-from waves.ingest.formats.json_text import DECODER, JsonText
+from waves.ingest.formats.json_text import DECODER, SPACE, JsonText
 from waves.ingest.formats.keys import is_stamp
 from waves.ingest.formats.records import Records
 from waves.ingest.formats.series import Series
-from waves.ingest.formats.tree import MAX_DEPTH, MAX_VALUE, Tree
+from waves.ingest.formats.tree import MAX_DEPTH, MAX_VALUE, Node, Tree
 from waves.ingest.formats.typed import EXACT, without_nan
 
 MAX_LINE = 100_000_000
@@ -49,23 +51,26 @@ def read_json_lines(file: IO[str], tree: Tree, records: Records) -> None:
             raise InputError(cause, line=line + text.count("\n", 0, _CHUNK))
         if len(rest) > MAX_VALUE or not _read_flat(text, line, records.top):
             for number, each in enumerate(text.split("\n"), start=line):
-                if each := each.strip(" \t\x1a\ufeff,"):
-                    _read_line(each, number, tree, records)
+                if not SPACE.fullmatch(each):
+                    _read_line(each.strip(" \t\x00\x1a\ufeff,"), number, tree, records)
         line += text.count("\n")
 
 
 def _read_line(text: str, line: int, tree: Tree, records: Records) -> None:
     try:
-        if len(text) < MAX_VALUE and text.count("{") + text.count("[") <= MAX_DEPTH:
-            documents = [DECODER.decode(text)]
-        else:
-            documents = [node for *_, node in tree.entries(JsonText(io.StringIO(text).read, tree, line).documents(), 0)]
-    except (ValueError, InputError) as error:
-        cause = error.cause if isinstance(error, InputError) else "not valid JSON, or cut short. Correct this line."
-        records.top.set_aside(line, cause)
-        return
-    for document in documents:
-        records.add(line, document)
+        documents = _documents(text, line, tree)
+    except InputError as error:
+        records.top.set_aside(line, error.cause)
+    else:
+        for document in documents:
+            records.add(line, document)
+
+
+def _documents(text: str, line: int, tree: Tree) -> Iterable[Node]:
+    if len(text) < MAX_VALUE and text.count("{") + text.count("[") <= MAX_DEPTH:
+        with suppress(ValueError):
+            return [DECODER.decode(text)]
+    return (node for _, _, node in tree.entries(JsonText(io.StringIO(text).read, tree, line).documents(), line))
 
 
 def _read_flat(text: str, line: int, series: Series) -> bool:

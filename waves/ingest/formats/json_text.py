@@ -10,7 +10,8 @@ from waves.ingest.formats.tree import MAX_DEPTH, MAX_VALUE, Branch, Node, Tree, 
 
 DECODER = json.JSONDecoder(object_pairs_hook=tuple, strict=False)
 _WINDOW = 65_536
-_SPACE = re.compile(r"[\s\x1a\ufeff]*")
+SPACE = re.compile(r"(?:[\s\x00\x1a\ufeff]+|(?://|#|```).*|/\*(?s:.*?)\*/)*+")
+"""With the comments and fences that a file picks up in an editor."""
 _DIGIT_KEY = re.compile(r'\{\s*"\d')
 
 
@@ -87,7 +88,7 @@ class JsonText:
             if len(self._text) - self._at < _WINDOW // 2 and not self._ended:
                 self._fill()
             start = self._at
-            if space := _SPACE.match(self._text, start):
+            if space := SPACE.match(self._text, start):
                 self._at = space.end()
                 self._line += self._text.count("\n", start, self._at)
             if self._ended or len(self._text) - self._at >= _WINDOW // 2:

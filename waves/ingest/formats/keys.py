@@ -13,7 +13,7 @@ _SHORT = {"t": "time", "v": "value", "y": "value", "u": "unit", "q": "quality"}
 _TIME_IF_STAMP = {"x", "at", "dt", "d", "when", "index", "key", "labels", "start", "from", "created", "tm"}
 _EPOCH = re.compile(r"[12]\d{9}(\d{3}){0,3}(\.\d+)?")
 _WRAPPERS = """data datum donnee result row record item entry serie series point datapoint sample observation payload
-    body response export field tag attribute property properties history historique releve ligne event list content
+    body response export field tag attribute property properties history historique releve ligne list content
     meta metadata header info metric telemetry log table"""
 _CONTAINERS = set(_WRAPPERS.split())
 

@@ -33,6 +33,7 @@ class ParquetSheet:
             allowance.spend(sum(max(group.total_byte_size, 0) for group in groups))
             if sum(group.num_rows for group in groups) > max(_ROWS_ALWAYS_READ, MAX_RATIO * path.stat().st_size):
                 raise InputError(f"it has more than {MAX_RATIO:,} rows for each byte. Deliver it as CSV.")
+            self._in_utc = {each.path for each in file.schema if each.physical_type == "INT96"}
             self._keys = [key for key, _ in _columns(file.schema_arrow.empty_table())]
         rows: list[Row] = []
         for batch in self._batches():
@@ -57,17 +58,21 @@ class ParquetSheet:
         with self._opened() as file:
             for batch in file.iter_batches(min(250_000, _BATCH_CELLS // max(len(self._keys), 1)), use_threads=False):
                 batch.validate(full=True)
-                columns = [_cells(column) for _, column in _columns(pa.Table.from_batches([batch]))]
+                columns = [_cells(self._zoned(*each)) for each in _columns(pa.Table.from_batches([batch]))]
                 blank = np.full(len(batch), True)
                 for column in columns:
                     blank &= np.asarray(column.is_null())
                 yield Cells(np.arange(line, line + len(batch)), columns).without(blank)
                 line += len(batch)
 
+    def _zoned(self, key: str, column: pa.Array) -> pa.Array:
+        """Spark and Hive write instants in a type that Arrow reads with no zone."""
+        return column.cast(pa.timestamp("ns", "UTC")) if key in self._in_utc else column
+
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:
         try:
-            with pq.ParquetFile(self._path, buffer_size=2**16, page_checksum_verification=True) as file:
+            with pq.ParquetFile(self._path) as file:
                 # As a dictionary, a long text that many rows repeat is held once.
                 texts = [each.path for each in file.schema if each.physical_type == "BYTE_ARRAY"]
                 with pq.ParquetFile(

@@ -164,17 +164,13 @@ def _holds_readings(child: Part, parent: Part, beside_lists: bool) -> bool:
         return True
     if child.vectors and has_value(child.vectors) and (child.fields or not is_wrapper(child.key)):
         return True
-    if has("time", parent.fields) and has_value(parent.fields):
+    if (has("time", parent.fields) and has_value(parent.fields)) or words_in(child.key) & _ABOUT:
         return False
     is_timed = bool(time_fields(child.fields))
     if has_value(child.fields) and kind_of(child.key) not in ("time", "unit", "quality"):
         named = has("sensor", child.fields) and bool(time_fields(parent.fields) or is_wrapper(child.key))
         return is_timed or named
-    if (
-        (beside_lists and not has("time", child.fields))
-        or words_in(child.key) & _ABOUT
-        or role_in(child.key) in ("time", "sensor")
-    ):
+    if (beside_lists and not has("time", child.fields)) or role_in(child.key) in ("time", "sensor"):
         return False
     is_first_time = has("time", child.fields) or not has("time", parent.fields)
     return is_timed and is_first_time and any(map(is_number, child.fields.values()))

@@ -96,13 +96,13 @@ class Records:
             times = next((entry for name, entry in part.vectors.items() if kind_of(name) == "time"), None)
             units = {**outer.units, **part.units} if part.units else outer.units
             inner = replace(inner, units=units, columns=part.columns or outer.columns, times=times or outer.times)
+            # The numbers in a reading's alarms are not further readings of its sensor.
+            if "value" in part.fields and _has_only_asides(part):
+                inner = Context()
             is_dated = self._vectors(part, inner) | self._children(part.children, inner)
         is_timed = bool(time_fields(part.fields))
-        if part.children or is_dated:
-            # The date and the count of a wrapper are not a reading.
-            is_wide = is_listed and not is_dated and not has("sensor", part.fields)
-            if not (is_timed and (has_value(part.fields) or (is_wide and any(map(is_number, part.fields.values()))))):
-                return is_dated or is_timed
+        if (part.children or is_dated) and not _is_reading_too(part, is_dated, is_listed):
+            return is_dated or is_timed
         own = series if outer is series.context and not part.units else Series(self._grid, outer)
         own.context = replace(outer, units={**outer.units, **part.units}) if part.units else outer
         own.add(part.line, tuple(part.fields), list(part.fields.values()))
@@ -241,6 +241,20 @@ class Records:
                 yield row_line, [] if row is None else [[row]]
             else:
                 yield row_line, [cell for _, _, cell in islice(self._tree.entries(row, row_line), MAX_COLUMNS + 1)]
+
+
+def _is_reading_too(parent: Part, has_dated_children: bool, is_listed: bool) -> bool:
+    """A reading may have a list of alarms. But a wrapper's date and count are no reading, nor is a day's total."""
+    is_wide = is_listed and not has("sensor", parent.fields) and any(map(is_number, parent.fields.values()))
+    if has_dated_children:
+        return _has_only_asides(parent) and ("value" in parent.fields or (is_wide and not has_value(parent.fields)))
+    return bool(time_fields(parent.fields)) and (has_value(parent.fields) or is_wide)
+
+
+def _has_only_asides(parent: Part) -> bool:
+    """Whether it has a time, and none of its children is named as its data."""
+    keys = [child.key if isinstance(child, Part) else child[0] for child in parent.children]
+    return bool(keys) and has("time", parent.fields) and not any(map(is_wrapper, keys))
 
 
 def _is_header(cells: Sequence[Node]) -> bool:

@@ -24,6 +24,7 @@ from waves.ingest.formats.tree import Entry
 from waves.site.units import is_unit
 
 _LABELS, _WAITING, _PLANS = 12, 100, 1_000
+_STATISTICS = {"mean", "avg", "average", "moyenne", "result", "amount", "consumption", "consommation"}
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ class Series:
         return plan
 
     def _send(self, line: int, row: Record | str) -> None:
-        """A record that lacks its time or its value belongs with its neighbours, so the first ones wait for them."""
+        """A record that lacks its time, sensor or value belongs with its neighbours, so the first ones wait."""
         if self._sheet is None:
             self._waiting.append((line, row))
             if len(self._waiting) > _WAITING:
@@ -156,6 +157,8 @@ def _plan(keys: tuple[str, ...], values: Sequence[object], context: Context) -> 
         # A record with "time" and "start" has one time, not two of the same name.
         name = name_of(key, value)
         put(own, key if name != key and name in keys else name, value)
+    if not has_value(own) and len(found := [name for name in own if name.lower() in _STATISTICS]) == 1:
+        own = {"value" if name in found else name: value for name, value in own.items()}
     time, is_long = time_fields(own), has_value(own)
     is_dated = any(map(is_stamp, time.values()))
     inherited = {name: value for name, value in context.shared.items() if name in own or not has(_kind(name), own)}
@@ -168,10 +171,10 @@ def _plan(keys: tuple[str, ...], values: Sequence[object], context: Context) -> 
     names = [*own, *inherited]
     times = list(time_fields({**inherited, **own}))
     sensors = [name for name in names if kind_of(name) == "sensor"]
-    is_wide = not sensors and len(own) > len(time)
-    measured = [name for name in own if kind_of(name) == "value" and name != "index" and not (is_wide and not is_long)]
+    is_wide = not sensors and not is_long and len(own) > len(time)
+    measured = [name for name in own if kind_of(name) == "value" and name != "index"]
     shape = ("time" if times else "", *times[:1], *sensors[:1], *(measured if sensors else ()))
-    return Plan(list(own), inherited, shape, bool(times) and (is_long or is_wide), is_dated)
+    return Plan(list(own), inherited, shape, bool(times) and (is_wide or (is_long and has("sensor", own))), is_dated)
 
 
 def _kind(name: str) -> str:

@@ -16,10 +16,10 @@ alert any-flow when max(flow) over 1 d > 0
 
 
 def make_town(folder):
-    """F2 freezes for a morning on the 1st, and then from noon on the 2nd to noon on the 3rd."""
+    """F2 sticks for a morning on the 1st, and from noon on the 2nd to noon on the 3rd. Cleaning trusts a zero."""
     flows = town_flows(last="2024-01-06")
-    flows.loc["2024-01-01 02:00":"2024-01-01 11:00", "F2"] = 20.0
-    flows.loc["2024-01-02 12:00":"2024-01-03 12:00", "F2"] = 20.0
+    flows.loc["2024-01-01 02:00":"2024-01-01 11:00", "F2"] = 0.0
+    flows.loc["2024-01-02 12:00":"2024-01-03 12:00", "F2"] = 0.0
     deliver(make_site(folder), flows)
     (folder / "rules.waves").write_text(RULES)
     return folder
@@ -129,3 +129,16 @@ def test_a_journal_of_format_1_is_migrated(cli, tmp_path):
         journal.execute("INSERT INTO missed_deadlines VALUES ('2024-01-02', 1704268800000000)")
     assert "missed its 09:00 deadline" in text_of(run(tmp_path, "2024-01-02").report)
     assert len(changes(cli, tmp_path)) == 1
+
+
+def test_a_rule_on_health_sees_the_readings_that_cleaning_suspects(cli, tmp_path):
+    flows = town_flows(last="2024-01-03")
+    flows.loc["2024-01-02 08:00":, "F2"] = 20.0
+    deliver(make_site(tmp_path), flows)
+    (tmp_path / "rules.waves").write_text(
+        RULES.replace("= 0\n", "= 0 and count(flow) over 6 h every 1 h > 5\n", 1)
+        + "alert silent as sensor_fault when count(flow) over 3 h = 0"
+    )
+    run(tmp_path, "2024-01-02", "2024-01-03")
+    assert [(each["at"][:10], each["action"]) for each in changes(cli, tmp_path)] == [("2024-01-03", "exclude")]
+    assert not results(tmp_path, "rule_silent")["breached"].any()

@@ -70,7 +70,8 @@ def kind_of(alert: Alert, series: Series) -> str:
 def _figure(number: int, figure: Figure, series: Series, per: str, sees_excluded: bool) -> str:
     function = figure.function.key
     is_weighted = function == "avg" and series.is_timed
-    events = series.events.replace("?value ;", "?value ; waves:duration ?duration ;") if is_weighted else series.events
+    # A frozen sensor's readings are suspect. Without them it would seem silent, and no longer frozen.
+    events = series.events(is_weighted, with_suspect=sees_excluded and function in ("range", "count"))
     body = [f"WINDOW <w{number}> {_braces(events)}"]
     subjects = series.subjects
     if per != series.per:

@@ -19,8 +19,6 @@ from waves.site.model import did_you_mean, tag_key
 class Series:
     per: str
     """Either "sensor" or "sector", which is also the name of its variable."""
-    events: str
-    """The pattern on an event, which binds ?value."""
     members: str | None = None
     """The pattern on the knowledge base that gives whose figures it has, where that is known."""
     sensors: tuple[Sensor, ...] = ()
@@ -44,6 +42,16 @@ class Series:
         """Whether each event weighs in a mean as long as it stands. A volume is a total already."""
         return self.figure is None and self.measure != "volume"
 
+    def events(self, with_duration: bool, with_suspect: bool) -> str:
+        """The pattern on an event, which binds ?value."""
+        if self.figure:
+            return f"[] waves:{self.per} ?{self.per} ; waves:{self.figure} ?value ."
+        duration = " ; waves:duration ?duration" if with_duration else ""
+        return (
+            f"[] sosa:madeBySensor ?sensor ; sosa:hasSimpleResult ?value{duration} ; waves:quality ?quality .\n"
+            f"FILTER (?quality IN (waves:Good, waves:Estimated{', waves:Suspect' if with_suspect else ''}))"
+        )
+
     def names(self, per: str) -> frozenset[str] | None:
         """The ids of all that can have a figure."""
         sensors = (each for each in self.sensors if self.has_customers or not each.entry.customer)
@@ -52,13 +60,9 @@ class Series:
 
 
 def reading_series(measure: str, site: Site) -> Series:
-    events = (
-        "[] sosa:madeBySensor ?sensor ; sosa:hasSimpleResult ?value ; waves:quality ?quality .\n"
-        "FILTER (?quality IN (waves:Good, waves:Estimated))"
-    )
     sensors = tuple(sensor for sensor in site.sensors if sensor.entry.observes == measure)
     members = f"?sensor sosa:observes waves:{measure.title()} ."
-    return Series("sensor", events, members, sensors, measure=cast(units.Measure, measure))
+    return Series("sensor", members, sensors, measure=cast(units.Measure, measure))
 
 
 def constructed_series(mapping: RowMapping, site: Site) -> Series | None:
@@ -68,7 +72,7 @@ def constructed_series(mapping: RowMapping, site: Site) -> Series | None:
     figure = next((each for each in figures if mapping.objects(each)), None)
     if per is None or figure is None:
         return None
-    series = with_figure(Series(per, "", measure=figures[figure], has_customers=True), figure)
+    series = with_figure(Series(per, measure=figures[figure], has_customers=True), figure)
     if per == "sensor" or figure == WAVES.value:
         return series
     sectors = frozenset(site.settings.sectors)
@@ -116,8 +120,7 @@ def unit_measure(function: str, series: Series) -> units.Measure | None:
 
 def with_figure(series: Series, figure: NamedNode) -> Series:
     """The same subjects, in the results of a rule."""
-    name = figure.value.removeprefix(WAVES.iri)
-    return replace(series, events=f"[] waves:{series.per} ?{series.per} ; waves:{name} ?value .", figure=name)
+    return replace(series, figure=figure.value.removeprefix(WAVES.iri))
 
 
 def narrow(source: Source, series: Series, site: Site, knowledge: KnowledgeBase) -> tuple[Series, OfSensors | None]:

@@ -17,7 +17,7 @@ PAGE = "docs/cookbook.md"
 # The rule, its alert's kind and subject, the hours, then by sensor the event and the near miss.
 EVENTS = [
     ("pressure-alert", "pressure", "P1", "08:00", "20:00", {"P1": (1.9, 2.1)}),
-    ("surge", "pressure", "P2", "10:05", "10:10", {"P2": (4.6, 4.4)}),
+    ("surge", "pressure", "P2", "10:05", "10:05", {"P2": (4.6, 4.4)}),
     ("night-use", "rule", "North", "01:00", "04:59", {"F1": (60.0, 50.0), "F2": (15.0, 15.0)}),
     ("reverse-flow", "rule", "F3", "12:00", "12:59", {"F3": (-2.0, -1.7)}),
     ("silent", "sensor_fault", "P2", "12:00", "14:59", {"P2": (np.nan, [np.nan] * 35 + [3.0])}),

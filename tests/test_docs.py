@@ -54,6 +54,20 @@ def test_the_rules_and_their_commands(cli, riverside):
     assert "#breached>" in printed[7]
 
 
+def test_the_commands_on_one_export_and_a_source(cli, riverside):
+    Path("high-flow.rspql").write_text(examples("docs/queries.md", "rspql")[0])
+    with (riverside / "site.toml").open("a") as settings:
+        settings.write(examples("docs/exports.md", "toml")[0])
+    (plant := riverside / "inbox/plant").mkdir()
+    (plant / "a.txt").write_text("Werk\n\nTag;Uhrzeit;Durchfluss\n21.01.24;00:00;1,5\n21.01.24;01:00;Fehler\n")
+    lines = (
+        line for page in ("exports", "cleaning", "output") for line in examples(f"docs/{page}.md", "sh")[0].splitlines()
+    )
+    printed = [cli(*shlex.split(line, comments=True)[1:]).out for line in lines]
+    assert "Rows: 482 read = 482 kept + 0 set aside.\nThe lake has 961 readings" in printed[1]
+    assert all(Path(name).stat().st_size for name in ("jan-clean.csv", "jan.nq.gz", "high.xlsx"))
+
+
 def test_the_network_that_changes(cli, riverside):
     (riverside / "site.toml").write_text(examples("docs/sites.md", "toml")[0])
     assert "Sensors: 3. Sectors: 2." in cli("check", riverside).out

@@ -1,7 +1,8 @@
 -- What each sensor sent on the day that starts at $midnight, and on the day before. Reads `readings`.
 WITH sent AS (
     SELECT sensor, time >= $midnight::BIGINT AS today, count(*) AS readings,
-           count(*) FILTER (quality IN ('good', 'estimated')) AS usable, max(time, 8) AS latest
+           count(*) FILTER (quality IN ('good', 'estimated')) AS usable, max(time, 8) AS latest,
+           histogram(reason) FILTER (reason <> 'held') AS faults
     FROM readings
     WHERE reason IS DISTINCT FROM 'gap'
     GROUP BY ALL
@@ -18,6 +19,7 @@ SELECT sensor,
        coalesce(max(readings - usable) FILTER (today), 0) AS flagged,
        max(latest[1]) FILTER (today) AS last_reading,
        bool_or(NOT today) AS reported_before,
-       coalesce(max(period) FILTER (today AND readings > 2), max(period) FILTER (NOT today), max(period)) AS period
+       coalesce(max(period) FILTER (today AND readings > 2), max(period) FILTER (NOT today), max(period)) AS period,
+       any_value(faults) FILTER (today) AS faults
 FROM paced
 GROUP BY sensor

@@ -3,7 +3,6 @@
 WAVES_TEST_SEEDS, as in "10-200", tries more.
 """
 
-import os
 import random
 from dataclasses import replace
 from datetime import date
@@ -15,6 +14,7 @@ import waves
 from tests.query.oracle import compiled_answers, oracle_answers
 from tests.query.random_queries import OPERATORS, Queries
 from tests.query.test_against_oxigraph import PROLOGUE
+from tests.seeds import seeds
 from tests.sites import make_site, times
 from waves.filters import build_graph
 from waves.ingest import ingest
@@ -50,7 +50,6 @@ NODES = {
     *(algebra.Scan, algebra.Table, algebra.Join, algebra.LeftJoin, algebra.Union, algebra.Minus, algebra.Mark),
     *(algebra.Filter, algebra.Extend, algebra.Group, algebra.Project),
 }
-FIRST, LAST = map(int, os.environ.get("WAVES_TEST_SEEDS", "0-2").split("-"))
 
 
 def deliver_in_disorder(folder, rng):
@@ -71,7 +70,7 @@ def deliver_in_disorder(folder, rng):
 
 @pytest.mark.parametrize(
     ("engine", "seed"),
-    [*(("duckdb", seed) for seed in range(FIRST, LAST + 1)), *(("spark", seed) for seed in range(FIRST, LAST + 1, 5))],
+    [*(("duckdb", seed) for seed in seeds(3)), *(("spark", seed) for seed in seeds(3)[::5])],
 )
 def test_random_queries(request, tmp_path, engine, seed):
     rng = random.Random(seed)

@@ -26,6 +26,8 @@ class Coverage:
     last_reading: Instant | None
     awaited: bool
     """It reported the day before, or no sensor did, and it has not reached its last expected reading."""
+    faults: dict[str, int]
+    """How many readings cleaning found impossible, a spike or frozen."""
 
 
 def day_coverage(lake: Lake, day: date) -> list[Coverage]:
@@ -40,17 +42,19 @@ def day_coverage(lake: Lake, day: date) -> list[Coverage]:
     for sensor in sorted(lake.site.sensors, key=lambda each: each.period.start):
         if sensor.period & span:
             in_service.setdefault(sensor.id, []).append(sensor)
-    is_first_day = not any(before for *_, before, _ in sent.values())
+    is_first_day = not any(before for *_, before, _, _ in sent.values())
     coverage = []
     for entries in in_service.values():
         sensor = entries[-1]
         slug = sensor_slug(sensor, lake.numbers[sensor.id])
-        usable, flagged, last, before, period = sent.get(slug, (0, 0, None, False, None))
+        usable, flagged, last, before, period, faults = sent.get(slug, (0, 0, None, False, None, None))
         served = [entry.period & span for entry in entries]
         expected = max(1, sum(part.end - part.start for part in served) // (period or DAY))
         short = last is None or last + _TOLERANCE * (period or DAY) < served[-1].end
         awaited = short and (before or (is_first_day and last is not None))
-        coverage.append(Coverage(sensor, unquote(slug), min(1.0, usable / expected), flagged, last, awaited))
+        coverage.append(
+            Coverage(sensor, unquote(slug), min(1.0, usable / expected), flagged, last, awaited, faults or {})
+        )
     return coverage
 
 

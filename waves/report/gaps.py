@@ -45,7 +45,9 @@ class Gaps:
 
 def gaps_of_day(lake: Lake, day: date) -> Gaps:
     coverage = day_coverage(lake, day)
-    short = [each for each in coverage if each.share < _COMPLETE or each.awaited or each.sensor.entry.excluded]
+    short = [
+        each for each in coverage if each.share < _COMPLETE or each.faults or each.awaited or each.sensor.entry.excluded
+    ]
     unknown, wrong = [], []
     site, span = lake.site, lake.site.calendar.span(day)
     for tag, unit in Readings(lake).network_tags(day):

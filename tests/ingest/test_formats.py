@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import os
 import random
 import zipfile
 from decimal import Decimal
@@ -14,13 +13,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.seeds import seeds
 from tests.sites import WORKS, make_site
 from waves import load_site
 from waves.errors import InputError
 from waves.ingest import read_export
 from waves.ingest.formats import archives, grid, json_lines, open_sheets
-
-FIRST, LAST = map(int, os.environ.get("WAVES_TEST_SEEDS", "0-0").split("-"))
 
 A, B = "2024-01-15T00:00:00+01:00", "2024-01-15T01:00:00+01:00"
 S, T = 1705273200, 1705276800
@@ -362,7 +360,7 @@ def mutated(rng, content):
     return bytes(data)
 
 
-@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+@pytest.mark.parametrize("seed", seeds(1))
 def test_fuzzed_files_are_read_or_refused_cleanly(read, seed):
     rng = random.Random(seed)
     files = [json.dumps(odd_value(rng), indent=rng.choice([None, 1])) for _ in range(6)]

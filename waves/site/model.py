@@ -17,7 +17,7 @@ from waves.timeline import ALWAYS, FOREVER, Calendar, Instant, Span, instant
 
 def tag_key(tag: str) -> str:
     """What is left of a name once case, spaces and Unicode form are ignored."""
-    return "".join(unicodedata.normalize("NFKC", tag).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", tag).casefold().replace("\0", "").split())
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -37,7 +37,8 @@ class DelimitedSheet:
         with path.open(encoding=encoding, errors="replace") as file:
             lines = file.read(2 * MAX_LINE).split("\n")
             sample = "\n".join(lines[:-1] if file.read(1) and len(lines) > 1 else lines)
-        _refuse_other_formats(sample)
+        if len(lines[0]) > MAX_LINE:
+            raise _too_long(1)
         heads = {each: list(islice(_rows(sample, each), HEAD_ROWS)) for each in separator or _SEPARATORS}
         separator = max(heads, key=lambda each: _fit(heads[each]))
         self.head = heads[separator]
@@ -136,20 +137,6 @@ def _whole_rows(text: bytes, ends: np.ndarray) -> int:
 
 def _too_long(line: int) -> InputError:
     return InputError(f"the line is longer than {MAX_LINE:,} characters. Export the file again.", line=line)
-
-
-def _refuse_other_formats(sample: str) -> None:
-    start = sample.lstrip()[:1000]
-    if not start:
-        raise InputError("the file is empty. Export it again.", line=1)
-    if re.search(r"[\x00-\x08]", start) or start.startswith("%PDF"):
-        raise InputError("this is not text. Deliver it as CSV or XLSX.", line=1)
-    if re.match(r"<(!doctype html|html)", start, re.I):
-        raise InputError("this is an HTML page, not an export. The portal may have been down: fetch it again.", line=1)
-    if form := re.match(r"(?P<XML><\?xml)|(?P<JSON>\[?\s*\{\s*\")", start):
-        raise InputError(f"this is {form.lastgroup}. Deliver it as CSV or XLSX.", line=1)
-    if len(sample.partition("\n")[0]) > MAX_LINE:
-        raise _too_long(1)
 
 
 def _rows(sample: str, separator: str) -> Iterator[Row]:

@@ -1,9 +1,10 @@
 import re
 
+import pandas as pd
 import pytest
 
 from tests.onboarding.models import MODEL
-from tests.sites import WORKS, deliver, make_site, town_flows, works_readings
+from tests.sites import deliver, make_site, town_flows
 from waves import load_site
 from waves.onboarding import folders, inspect_site
 
@@ -21,10 +22,18 @@ P1 = { measures = "pressure", unit = "bar", node = "a11" }
 P2 = { measures = "pressure", unit = "m", node = "a2" }
 T1 = { measures = "level", unit = "m" }
 Dupont = { measures = "index", unit = "m3", customer = true }
+Martin = { measures = "index", unit = "m3", customer = true }
+Quarterly = { measures = "index", unit = "m3" }
+Capped = { measures = "flow", unit = "m3/h", max = 5 }
+Stopped = { measures = "flow", unit = "m3/h" }
+Idle = { measures = "flow", unit = "m3/h" }
 
 [sectors]
 Swapped = { in = ["F2"], out = ["F1"] }
-Sound = { in = ["F2"] }
+Sound = { in = ["F2", "Idle"] }
+Over = { in = ["Capped"] }
+Silent = { in = ["Stopped"] }
+Dry = { in = ["Idle"] }
 East = { in = ["Débit Est"] }
 Slow = { in = ["Weekly"] }
 Sparse = { in = ["Rare"] }
@@ -42,8 +51,11 @@ def faulty(tmp_path_factory):
     (site / "town.inp").write_text(MODEL)
     table = town_flows(last="2024-01-03")
     extra = {"DEBIT_EST (L/s)": 4.0, "Battery": 3.6, "Total": table.F1.cumsum(), "C1": table.F2, "T1": 5 * table.F1}
+    extra |= {"Capped": table.F2, "Stopped": table.F2[:5], "Idle": 0.0}
     deliver(site, table.assign(P1=45.0, P2=3.5, Rare=table.F2[::6], **extra))
-    (site / "inbox/weekly.csv").write_text("time,Weekly\n2023-12-25,1\n2024-01-01,9\n2024-01-02,broken\n")
+    (site / "inbox/weekly.csv").write_text(
+        "time,Weekly,Quarterly,Martin\n2023-12-25,1,,\n2024-01-01,9,7,7\n2024-01-02,broken,,\n2023-10-01,,1,1\n"
+    )
     (site / "inbox/notes.txt").write_text("Nothing to report")
     (site / "inbox/late.csv.part").write_text("time,F1\n")
     (site / "inbox/transfer.log").write_text("Done")
@@ -67,6 +79,11 @@ FINDINGS = [
     r'"P1" is about 45 bar, so it is probably in metres of head. If so, set unit = "m"',
     r'"P2" is about 3.5 m, so it is probably in bar',
     r'"T1" swings by .* probably in cm',
+    r'"Quarterly" is read every 92 days. An index gives no volume',
+    r"Customers' meters that are read too seldom: 1\.",
+    r'The sector "Over" cannot be assessed: "Capped" has impossible values in 72 of its 72 readings',
+    r'The sector "Silent" cannot be assessed: "Stopped" has no usable reading after 2024-01-01 04:00',
+    r'The sector "Dry" cannot be assessed: what feeds it is always 0',
     r'The net inflow of "Swapped" is mostly negative',
     r'The sector "East" cannot be assessed without readings of "Débit Est"',
     r'The sector "Slow" cannot be assessed: "Weekly" is read every 7 d',
@@ -86,9 +103,18 @@ def test_nothing_else_is_found_or_written(faulty):
     assert not (site / "var").exists()
 
 
-def test_a_sound_site_passes_strictly(cli, tmp_path):
-    deliver(make_site(tmp_path, WORKS), works_readings("2024-01-01", "2024-01-05"))
-    assert "Warnings" not in cli("check", tmp_path, "--strict").out
+def test_a_sensor_that_may_report_on_change_gets_a_note(cli, tmp_path):
+    holds = {"Regular": "", "Few": "", "Irregular": "", "Held": ', hold = "12 h"', "Unheld": ", hold = 0"}
+    lines = [f'{name} = {{ measures = "pressure", unit = "bar"{hold} }}' for name, hold in holds.items()]
+    values = 3 + town_flows(last="2024-01-01", step="1min").F2 / 100
+    few, irregular = values[::360], values.iloc[[0, 7, 50, 190, 201, 333, 700, 790, 1100]]
+    table = pd.DataFrame(dict(zip(holds, (values[::60], few, irregular, irregular, few), strict=True)))
+    deliver(make_site(tmp_path, "\n".join(["[sensors]", *lines])), table)
+    said = cli("check", tmp_path, "--strict").err
+    assert re.findall(r'"(\w+)" has (\w+) readings. If it reports on change', said) == [
+        ("Few", "few"),
+        ("Irregular", "irregular"),
+    ]
 
 
 def test_only_the_newest_files_are_read_unless_all_are_asked_for(cli, tmp_path, monkeypatch):

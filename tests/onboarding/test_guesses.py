@@ -16,13 +16,14 @@ from waves.onboarding.samples import Series, gather
 from waves.onboarding.shapes import Shape
 from waves.onboarding.writing import fleet_text, settings_text
 from waves.site.tags import match_tag, split_unit
+from waves.timeline import DAY, HOUR
 
 
 def steady(value):
-    return Shape(100, 0.95 * value, value, 1.05 * value, 1.1 * value, 50, 49, 0, 99, value, value)
+    return Shape(100, 0.95 * value, value, 1.05 * value, 1.1 * value, 50, 49, 0, 99, value, value, value, 1)
 
 
-RISING = Shape(100, 1000, 1500, 2000, 2050, 99, 0, 0, 99, 950, 2050)
+RISING = Shape(100, 1000, 1500, 2000, 2050, 99, 0, 0, 99, 950, 2050, 1500, 1)
 SWINGING = replace(steady(50), low=20, high=80)
 
 
@@ -60,6 +61,23 @@ def series(tag, shape, unit="", file="export.csv"):
 def test_what_a_tag_measures(tag, shape, measures, unit, is_sure):
     (guess,) = guess_sensors([series(tag, shape)], None)
     assert (guess.measures, guess.unit, not guess.doubts) == (measures, unit, is_sure)
+
+
+@pytest.mark.parametrize(
+    ("tag", "shape", "customer"),
+    [
+        ("Dupont (L)", replace(RISING, end=4 * DAY), True),
+        ("Gare (m3)", replace(RISING, end=4 * DAY), False),
+        ("Reset (m3)", replace(RISING, end=4 * DAY, last=951, falls=1), False),
+        ("Night (L)", replace(RISING, end=4 * HOUR, low=950, high=960, last=960), False),
+        ("inlet (L)", replace(RISING, end=4 * DAY), False),
+        ("Dupont (m3)", replace(steady(0.01), end=4 * DAY, step=HOUR), True),
+        ("Hamlet (m3)", replace(steady(0.5), end=400 * DAY, step=HOUR), False),
+    ],
+)
+def test_a_meter_that_passes_as_little_as_a_household_is_a_customers(tag, shape, customer):
+    (guess,) = guess_sensors([series(tag, shape)], parse_model(MODEL))
+    assert (guess.customer, "household" in " ".join(guess.doubts)) == (customer, customer)
 
 
 def test_the_model_places_a_tag_by_what_it_measures():

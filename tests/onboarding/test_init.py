@@ -75,28 +75,28 @@ def test_a_wrong_option_writes_nothing(cli, tmp_path, options):
 @pytest.mark.parametrize(
     ("first", "last", "zone", "offsets", "guessed"),
     [
-        ("2024-03-30", "2024-03-31", "Europe/London", False, "Europe/London"),
-        ("2024-03-09", "2024-03-10", "UTC", False, "Etc/GMT+6"),
-        ("2024-03-09", "2024-03-10", "UTC", True, "America/Chicago"),
-        ("2024-06-01", "2024-06-01", "Europe/Helsinki", True, "Europe/Athens"),
+        ("2024-03-30", "2024-03-31 23:00", "Europe/London", False, "Europe/London"),
+        ("2024-03-09", "2024-03-10 23:00", "UTC", False, "Etc/GMT+6"),
+        ("2024-03-09", "2024-03-11 18:00", "America/Los_Angeles", True, "America/Los_Angeles"),
+        ("2024-06-01", "2024-06-02 23:00", "Australia/Melbourne", True, "Australia/Sydney"),
     ],
 )
-def test_the_time_zone(cli, tmp_path, first, last, zone, offsets, guessed):
-    index = pd.date_range(first, f"{last} 23:00", freq="1h", tz=zone, name="time")
+def test_the_time_zone_and_its_last_whole_day(cli, tmp_path, first, last, zone, offsets, guessed):
+    index = pd.date_range(first, last, freq="1h", tz=zone, name="time")
     pd.DataFrame({"F1": 5.0}, index if offsets else index.tz_localize(None)).to_csv(tmp_path / "export.csv")
-    cli("init", tmp_path)
+    assert f"--day {index[24]:%Y-%m-%d}" in cli("init", tmp_path).out
     assert line_of(tmp_path, "timezone").startswith(f'timezone = "{guessed}"  # CHECK')
 
 
 def test_daily_indexes_of_a_fleet_with_dates_that_are_open(cli, tmp_path):
     for day in (1, 2, 3):
-        rows = "".join(f"{1000 + n},03/{day:02}/2024,{n + day * (n % 3)}\n" for n in range(1, 301))
+        rows = "".join(f"{1000 + n},03/{day:02}/2024,{n + day * (n % 3)}\n" for n in range(1, 202))
         (tmp_path / f"day{day}.csv").write_text("Meter,Date,Index\n" + rows)
     assert 'Guessed date_order = "mdy"' in cli("init", tmp_path).err
     assert "CHECK" in line_of(tmp_path, "date_order")
     assert line_of(tmp_path, "sensors") == 'sensors = "fleet.csv"'
     site = load_site(tmp_path)
-    assert [(each.entry.measures, each.entry.customer) for each in site.sensors] == [("index", True)] * 300
+    assert [(each.entry.measures, each.entry.customer) for each in site.sensors] == [("index", True)] * 201
     assert site.sectors == []
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 
 from waves.errors import InputError
 from waves.files import replacing
+from waves.ingest import read_export
 from waves.onboarding import folders
 from waves.onboarding.boundaries import draft_sectors
 from waves.onboarding.conventions import Setting, guess_date_order, guess_language, guess_zone
@@ -33,7 +35,7 @@ from waves.onboarding.writing import MARK, fleet_text, settings_text
 from waves.progress import progress
 from waves.site import Site, load_site
 from waves.site.settings import Settings
-from waves.timeline import HOUR, ONE_DAY, moment
+from waves.timeline import HOUR, ONE_DAY, instant, moment
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +90,8 @@ def draft_site(
         _write(fleet, fleet_text(districts.sensors), "utf-8-sig")
     text = settings_text(settings, districts, fleet.name if fleet else None)
     _write(folder / "site.toml", text, "utf-8")
-    return Draft(load_site(folder), text.count(f"# {MARK}"), _last_whole_day(series))
+    site = load_site(folder)
+    return Draft(site, text.count(f"# {MARK}"), _last_whole_day(series, samples, site))
 
 
 def _refuse_mistakes(folder: Path, sources: Sequence[Path], **options: str | None) -> None:
@@ -205,13 +208,28 @@ def _fill_inbox(folder: Path, exports: dict[Path, Path], chosen: list[Path], sam
         log.warning("Not copied into the inbox, so no run will read them: %s.", _listed(left))
 
 
-def _last_whole_day(series: list[Series]) -> date | None:
+def _last_whole_day(series: list[Series], samples: list[Sample], site: Site) -> date | None:
     shapes = [each.shape for each in series if each.shape]
     if not shapes:
         return None
-    # The margin covers a last reading at 23:00, and one that is two hours ahead of UTC.
-    last = moment(median_low(each.end for each in shapes) + 3 * HOUR).date() - ONE_DAY
-    return max(last, moment(min(each.start for each in shapes)).date())
+    start, end = min(each.start for each in shapes), median_low(each.end for each in shapes)
+    shift = _shift(
+        next(each for each in samples if any(one.shape and one.shape.end == end for one in each.series)), site
+    )
+    # The margin covers a last reading at 23:00.
+    return max(site.calendar.day_of(end + shift + HOUR) - ONE_DAY, site.calendar.day_of(start + shift))
+
+
+def _shift(sample: Sample, site: Site) -> int:
+    """How far a sample's times move once they are read in the site's zone. Those that have an offset stay."""
+    end = max(each.shape.end for each in sample.series if each.shape)
+    shift = instant(moment(end).replace(tzinfo=site.calendar.zone)) - end
+    if shift:
+        local = with_settings(sample.site, timezone=site.settings.timezone)
+        with suppress(InputError), read_export(local, sample.path) as preview:
+            if preview.db.execute("SELECT max(time) FROM readings").fetchone() == (end,):
+                return 0
+    return shift
 
 
 def _listed(paths: list[Path]) -> str:

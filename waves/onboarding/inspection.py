@@ -11,6 +11,7 @@ from statistics import median
 from waves.errors import InputError
 from waves.files import read_text
 from waves.ingest import read_export
+from waves.lake.bindings import LONGEST_INTERVAL
 from waves.onboarding import folders
 from waves.onboarding.epanet import Model, read_model
 from waves.onboarding.meanings import Guess, guess_sensors
@@ -51,7 +52,10 @@ def inspect_site(site: Site, every_file: bool = False) -> list[str]:
             _unknown_tags(observed, model, fleet),
             _silent_sensors(observed, observed.span, "the inbox" if chosen == ready else "the files looked at"),
             _implausible_values(observed),
+            _rare_indexes(observed),
         ]
+        for note in _first(_unheld_sensors(observed)):
+            log.info("%s", _printable(note))
     sorts.append(filter(None, (_sector_fault(sector, observed) for sector in site.sectors)))
     return [_printable(finding) for sort in sorts for finding in _first(sort)]
 
@@ -152,6 +156,30 @@ def _implausible_values(observed: Observed) -> Iterator[str]:
                 yield f'"{name}" {cause}'
 
 
+def _rare_indexes(observed: Observed) -> Iterator[str]:
+    steps = {name: joined(shapes).step for name, shapes in observed.dials.items()}
+    rare = sorted(name for name, step in steps.items() if step > LONGEST_INTERVAL)
+    named = [name for name in rare if name in observed.site.settings.sensors]
+    limit = f"An index gives no volume over more than {LONGEST_INTERVAL // DAY} days."
+    if customers := len(rare) - len(named):
+        yield f"Customers' meters that are read too seldom: {customers}. {limit} Export them at least monthly."
+    for name in named:
+        yield f'"{name}" is read every {steps[name] / DAY:.0f} days. {limit} Export it at least monthly.'
+
+
+def _unheld_sensors(observed: Observed) -> Iterator[str]:
+    """Notes, and not findings: such a sensor may be just as it should."""
+    for name, (*_, entry) in observed.site.settings.sensors.items():
+        if entry.measures in ("flow", "pressure") and entry.hold is None and name in observed.shapes:
+            health = observed.health[name]
+            is_irregular = 2 * health.held_days > health.days
+            if is_irregular or joined(observed.shapes[name]).step > DAY / _FEWEST_HOURS:
+                yield (
+                    f'"{name}" has {"irregular" if is_irregular else "few"} readings. If it reports on change, '
+                    'set hold to its longest silence, such as hold = "12 h". If not, set hold = 0.'
+                )
+
+
 def _sector_fault(sector: Sector, observed: Observed) -> str | None:
     opening, entry = f'The sector "{sector.id}" cannot be assessed', sector.entry
     if not entry.inlets and not entry.outlets:
@@ -165,13 +193,8 @@ def _sector_fault(sector: Sector, observed: Observed) -> str | None:
             return f"{opening} while {meter} is excluded. Readmit it, or take it off the boundary."
         if name not in observed.units:
             return f"{opening} without readings of {meter}. Export them, or take it off the boundary."
-        if (interval := observed.intervals.get(name, 0)) > _LONGEST_USABLE_INTERVAL:
-            return f"{opening}: {meter} is read every {spell_duration(interval)}. Export it daily, or better hourly."
-        # The first and last days may be partial. A meter that reports irregularly has its values held.
-        hours = {count for _, count in sorted(observed.daily_hours[name].items())[1:-1]}
-        if entries[-1].measures == "flow" and not entries[-1].hold and len(hours) == 1 and max(hours) < _FEWEST_HOURS:
-            remedy = 'Export it hourly, or set hold = "1d" if it reports only when it changes.'
-            return f"{opening}: {meter} has readings in only {max(hours)} hours a day. {remedy}"
+        if fault := _meter_fault(name, span, observed):
+            return f"{opening}: {meter} {fault}"
 
     rates = {name: observed.daily_rates[name] for name in sector.weights}
     if not all(rates.values()):
@@ -182,11 +205,39 @@ def _sector_fault(sector: Sector, observed: Observed) -> str | None:
     meters = {name: weight for name, weight in sector.weights.items() if name not in entry.tanks}
     inflows = [sum(weight * (rates[name][day] or 0) for name, weight in meters.items()) for day in days]
     # A tank can give back water for a day or two, but not on most days.
-    if len(days) > (3 if entry.tanks else 0) and sum(inflow < 0 for inflow in inflows) > 0.6 * len(days):
+    if entry.tanks and len(days) <= 3:
+        return None
+    # Beside an inlet that runs, one that is idle is a standby.
+    if entry.inlets and all(rate == 0 for name in entry.inlets for rate in observed.daily_rates[name].values()):
+        return f"{opening}: what feeds it is always 0. Check the meters in `in`, and whether one is missing."
+    if sum(inflow < 0 for inflow in inflows) > 0.6 * len(days):
         return (
             f'The net inflow of "{sector.id}" is mostly negative, {median(inflows):.3g} m3/h on a usual day. '
             "See whether `in` and `out` are swapped, an inlet is missing, or a unit is wrong."
         )
+    return None
+
+
+def _meter_fault(name: str, span: Span, observed: Observed) -> str | None:
+    """Why a sensor on a boundary leaves most of the sector's inflow unknown, and the remedy."""
+    if not (health := observed.health.get(name)):
+        return None
+    if 2 * health.impossible > health.readings:
+        share = f"{health.impossible} of its {health.readings} readings"
+        return f"has impossible values in {share}. Check its unit, and its min and max."
+    if not health.last_usable:
+        return "has no reading of good quality. Check the sensor, and the export's quality flags."
+    if (interval := observed.intervals.get(name, 0)) > _LONGEST_USABLE_INTERVAL:
+        return f"is read every {spell_duration(interval)}. Export it daily, or better hourly."
+    # The last day may have only begun, and one export may be a day behind another.
+    if span.end - health.last_usable > 2 * _LONGEST_USABLE_INTERVAL:
+        last = f"{observed.site.calendar.local(health.last_usable):%Y-%m-%d %H:%M}"
+        return f"has no usable reading after {last}. Check the sensor, and that it is still exported."
+    # The first and last days may be partial.
+    hours = max((count for _, count in sorted(observed.daily_hours[name].items())[1:-1]), default=_FEWEST_HOURS)
+    if observed.site.settings.sensors[name][-1].measures == "flow" and hours < _FEWEST_HOURS:
+        remedy = 'Export it hourly, or set hold = "1d" if it reports only when it changes.'
+        return f"has readings in only {hours} hours a day. {remedy}"
     return None
 
 

@@ -12,12 +12,15 @@ from waves.onboarding.samples import LONGEST_NAME, Series, measures_of
 from waves.onboarding.shapes import Shape
 from waves.site.model import tag_key
 from waves.site.tags import split_unit
-from waves.site.units import STORED_UNITS, Measure
+from waves.site.units import STORED_UNITS, Measure, conversion
+from waves.timeline import DAY
 
 METERS: tuple[Measure, ...] = ("flow", "index", "volume")
 
 # No network has this many district meters that are read as indexes.
 _MOST_DISTRICT_METERS = 200
+# A large family with a garden stays below this, and a hamlet does not.
+_MOST_HOUSEHOLD_M3_A_DAY = 2
 _OTHER_UNIT = re.compile(r"[(\[]\s*(%|m?v|m?a|[nf][tn]u|kwh?|hz|rpm|dbm?|[^\s()\[\]]{1,5}/[a-z]{1,3})\s*[)\]]$", re.I)
 
 
@@ -151,6 +154,8 @@ def _guess(series: Series, places: _Places) -> Guess:
         doubts.append("it seems to roll over")
     if customer := bool(node) and measure in METERS:
         doubts.append("a meter at a node is taken to be a customer's")
+    elif customer := not link and _is_household(measure, unit, shape):
+        doubts.append("it passes as little as a household, so it is taken to be a customer's")
     return Guess(name, measure, unit, tuple(doubts), link=link, node=node, rollover=rollover, customer=customer)
 
 
@@ -209,6 +214,17 @@ def _unit(measure: Measure, shape: Shape, places: _Places) -> tuple[str, str]:
     if modelled and (measure == "flow" or likely == "m"):
         return modelled, "as in the model"
     return likely, "for want of a unit" if measure in METERS else f"for values near {shape.median:.3g}"
+
+
+def _is_household(measure: Measure, unit: str, shape: Shape) -> bool:
+    stored, length = conversion(unit, measure), shape.end - shape.start
+    # In a night's few hours, a village passes as little.
+    if measure not in ("index", "volume") or not stored or not shape.step or length < DAY / 2:
+        return False
+    # After a reset, an index may end near where it began.
+    passed = max(abs(shape.last - shape.first), shape.high - shape.low)
+    rate = passed / length if measure == "index" else abs(shape.mean) / shape.step
+    return rate * DAY * stored.scale < _MOST_HOUSEHOLD_M3_A_DAY
 
 
 def _rollover(shape: Shape) -> int | None:

@@ -17,15 +17,33 @@ from waves.onboarding.shapes import Shape, shapes_in
 from waves.rdf.identifiers import slug
 from waves.site import Site
 from waves.site.tags import match_tag, split_unit
-from waves.timeline import Span
+from waves.timeline import Instant, Span
 
 # Reading a file again for its unknown tags' values is worth it for the first few only.
 _MOST_READ_AGAIN = 3
 
 
 @dataclass
+class Health:
+    """What cleaning made of a sensor's readings."""
+
+    readings: int = 0
+    impossible: int = 0
+    days: int = 0
+    held_days: int = 0
+    last_usable: Instant = 0
+
+    def add(self, readings: int, impossible: int, days: int, held_days: int, last_usable: Instant) -> None:
+        self.readings += readings
+        self.impossible += impossible
+        self.days += days
+        self.held_days += held_days
+        self.last_usable = max(self.last_usable, last_usable)
+
+
+@dataclass
 class Observed:
-    """Sensors go by id. Of a customer's meter, only that it has readings is noted."""
+    """Sensors go by id. A customer's meter does so only in `units`, and elsewhere by its number."""
 
     site: Site
     problems: list[str] = field(default_factory=list)
@@ -33,6 +51,9 @@ class Observed:
     units: dict[str, str] = field(default_factory=dict)
     """For each sensor that has readings, the unit that its export gives, if any."""
     shapes: dict[str, list[Shape]] = field(default_factory=lambda: defaultdict(list))
+    dials: dict[str, list[Shape]] = field(default_factory=lambda: defaultdict(list))
+    """The indexes themselves, whose volumes are in `shapes`."""
+    health: dict[str, Health] = field(default_factory=lambda: defaultdict(Health))
     intervals: dict[str, int] = field(default_factory=dict)
     fall_shares: dict[str, float] = field(default_factory=dict)
     daily_rates: dict[str, dict[int, float | None]] = field(default_factory=lambda: defaultdict(dict))
@@ -60,7 +81,7 @@ class Observed:
             self.problems.append(problem)
 
     def _take(self, path: Path, name: Path) -> str | None:
-        with read_export(self.site, path) as preview:
+        with read_export(self.site, path, cleaned=True) as preview:
             export = preview.export
             self._take_values(preview.db)
         unknown = []
@@ -82,6 +103,10 @@ class Observed:
     def _take_values(self, db: duckdb.DuckDBPyConnection) -> None:
         for sensor, shape in shapes_in(db).items():
             self.shapes[sensor].append(shape)
+        for sensor, shape in shapes_in(db, "dials").items():
+            self.dials[sensor].append(shape)
+        for sensor, *counts in db.execute(sql("onboarding/health")).fetchall():
+            self.health[unquote(sensor)].add(*counts)
         for sensor, interval, fall_share in db.execute(sql("onboarding/intervals")).fetchall():
             self.intervals[unquote(sensor)], self.fall_shares[unquote(sensor)] = interval, fall_share
         bounding = sorted({slug(sensor) for sector in self.site.sectors for sensor in sector.weights})

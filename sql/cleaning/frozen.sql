@@ -26,9 +26,10 @@ still AS (
 
 frozen AS (
     SELECT s.entry, s.began, s.value, s.frozen_hours, s.hours
-    FROM still s JOIN hours h ON s.entry = h.entry AND h.hour >= s.began - 6 * 3_600_000_000 AND h.hour < s.began
+    FROM still s JOIN hours h ON s.entry = h.entry AND h.hour >= s.began - 18 * 3_600_000_000 AND h.hour < s.began
     GROUP BY s.entry, s.began, s.value, s.frozen_hours, s.hours, s.measures
-    HAVING list_unique(list(h.low) || list(h.high)) >= 5 AND (s.measures <> 'level' OR s.value < max(h.high))
+    HAVING list_unique(max_by(h.low, h.hour, 6) || max_by(h.high, h.hour, 6)) >= 5
+       AND (s.measures <> 'level' OR s.value < max(h.high))
 )
 
 -- The hours on either side have its first and last readings among others.

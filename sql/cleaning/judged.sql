@@ -33,7 +33,8 @@ lent AS (
 ),
 
 sequenced AS (
-    SELECT *, lead(time) OVER today AS next_time, lag(level) OVER today AS before, lead(level) OVER today AS after
+    SELECT *, lead(time) OVER today AS next_time, lag(time) OVER today AS last_time,
+           lag(level) OVER today AS before, lead(level) OVER today AS after
     FROM (FROM own
           UNION ALL BY NAME
           SELECT *, level AS value, false AS is_own
@@ -43,14 +44,20 @@ sequenced AS (
 
 -- A spike is one reading that lies farther outside the sensor's usual range than that range is wide, or a lone zero.
 -- Its neighbours count in the range. So a step is no spike, however high: the next reading is up there too.
--- Pressure has to double, since an operator wants to hear of its dips and surges.
+-- An hourly value is often a mean, which a glitch hardly moves. Pressure has to double, since an operator wants to hear
+-- of its dips and surges. A volume may catch up on those before it, so only a huge one is doubted, but at once.
 spiked AS (
-    SELECT *, least(before, after, if(is_known, usual_low, NULL)) AS low, greatest(before, after, if(is_known, usual_high, NULL)) AS high,
-           greatest(high - low, if(is_known AND measures <> 'pressure', 0.25, 1) * greatest(abs(low), abs(high))) AS margin,
-           judged AND is_own AND before IS NOT NULL AND after IS NOT NULL AND (before, after) <> (0, 0)
-           AND ($hindsight OR next_time - time <= 3_600_000_000)
-           AND (level > high + margin OR level < low - margin
-                OR level = 0 AND is_known AND low > 0.1 * high AND measures <> 'volume') AS is_spike
+    SELECT *, least(before, after, if(is_known, usual_low, NULL)) AS low,
+           greatest(before, after, if(is_known, usual_high, NULL)) AS high,
+           greatest(if(time - last_time > 1800e6, 3, 1) * (high - low),
+                    if(is_known AND measures <> 'pressure', 0.25, 1) * greatest(abs(low), abs(high))) AS margin,
+           judged AND is_own AND CASE
+               WHEN measures = 'volume'
+               THEN quality = 'good' AND before > 0 AND level > 20 * greatest(before, if(is_known, usual_high, NULL))
+               ELSE before IS NOT NULL AND after IS NOT NULL AND (before, after) <> (0, 0)
+                    AND (next_time - time <= 3600e6 OR $hindsight AND hold IS NULL AND next_time - time <= time - last_time)
+                    AND (level > high + margin OR level < low - margin
+                         OR level = 0 AND is_known AND low > 0.1 * high AND measures <> 'pressure') END AS is_spike
     FROM sequenced JOIN entries USING (entry) LEFT JOIN usual USING (entry, hour)
 )
 

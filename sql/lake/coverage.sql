@@ -2,7 +2,8 @@
 WITH sent AS (
     SELECT sensor, time >= $midnight::BIGINT AS today, count(*) AS readings,
            count(*) FILTER (quality IN ('good', 'estimated')) AS usable, max(time, 8) AS latest,
-           histogram(reason) FILTER (reason <> 'held') AS faults
+           histogram(reason) FILTER (reason <> 'held') AS faults,
+           if(bool_or(reason = 'held'), sum(duration) FILTER (quality IN ('good', 'estimated')), NULL) AS held_seconds
     FROM readings
     WHERE reason IS DISTINCT FROM 'gap'
     GROUP BY ALL
@@ -20,6 +21,7 @@ SELECT sensor,
        max(latest[1]) FILTER (today) AS last_reading,
        bool_or(NOT today) AS reported_before,
        coalesce(max(period) FILTER (today AND readings > 2), max(period) FILTER (NOT today), max(period)) AS period,
-       any_value(faults) FILTER (today) AS faults
+       any_value(faults) FILTER (today) AS faults,
+       any_value(held_seconds) FILTER (today) AS held_seconds
 FROM paced
 GROUP BY sensor

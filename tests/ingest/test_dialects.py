@@ -20,6 +20,7 @@ SENSORS = """
 P1 = { measures = "pressure", unit = "bar" }
 "T 2" = { measures = "level", unit = "m" }
 """
+MARKERS = (-999, -999.9, -9999, -9999.9, -9999.99, -99999)
 WAYS = each_way()
 
 
@@ -52,7 +53,10 @@ def test_random_readings_in_a_random_dialect(tmp_path, monkeypatch, seed):
         },
         index,
     )
-    table = table.mask((numbers.random(table.shape) < 0.1) | (table == -9999))
+    table = table.mask(
+        (numbers.random(table.shape) < 0.1)
+        | np.any([(table * each).round(6).isin(MARKERS) for each in (1, 24, 100)], axis=0)
+    )
     # Whole numbers beside 1,250 prove nothing of the decimal mark.
     table.iloc[0] = 0.25, 0.125, 0.0625
     dialect = random_dialect(draw)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from tests.sites import deliver, make_site, manifest, readings, town_flows
-from waves.ingest import inbox
+from waves.ingest import deliveries, inbox
 from waves.ingest.formats import delimited
 from waves.lake import spool
 from waves.resources import SQL
@@ -17,7 +17,7 @@ def test_an_import_resumes_where_it_stopped(cli, tmp_path, monkeypatch):
     (archive := tmp_path / "archive").mkdir()
     for day, part in table.groupby(table.index.date):
         part.to_csv(archive / f"{day}.csv")
-    parsed, parse = [], inbox.parse_export
+    parsed, parse = [], deliveries.parse_export
 
     def interrupted(path, name, *rest):
         parsed.append(name[-6:-4])
@@ -26,7 +26,7 @@ def test_an_import_resumes_where_it_stopped(cli, tmp_path, monkeypatch):
         return parse(path, name, *rest)
 
     monkeypatch.setattr(inbox, "_FILES_A_COMMIT", 2)
-    monkeypatch.setattr(inbox, "parse_export", interrupted)
+    monkeypatch.setattr(deliveries, "parse_export", interrupted)
     cli("import", site, archive, code=130)
     assert "The lake has 240 readings, from 2024-01-01 to 2024-01-05." in cli("import", site, archive).out
     assert parsed == ["01", "02", "03", "04", "03", "04", "05"]
@@ -90,3 +90,32 @@ def test_a_manifest_of_format_1_is_migrated(cli, tmp_path):
     deliver(tmp_path, town_flows(last="2024-01-01"))
     cli("import", tmp_path)
     assert manifest(tmp_path, "SELECT name, rows FROM deliveries") == [("a", None), ("inbox/export.csv", 24)]
+
+
+def values_after(cli, site, files, head=""):
+    for name, text in files.items():
+        (make_site(site, head=head) / "inbox" / name).write_text(f"time,F1\n{text}\n")
+    cli("import", make_site(site, head=head))
+    return list(readings(site, "2024-02-01")["value"])
+
+
+def test_a_file_that_is_read_late_keeps_its_place_even_once_it_has_left_the_inbox(cli, tmp_path):
+    first = {"a.csv": "01/02/2024 00:00,99\n01/02/2024 01:00,5", "b.csv": "2024-02-01 00:00,10"}
+    assert values_after(cli, tmp_path, first) == [10]
+    (tmp_path / "inbox/a.csv").unlink()
+    assert values_after(cli, tmp_path, {}, 'date_order = "dmy"') == [10, 5]
+
+
+def test_a_correction_can_bring_the_first_file_back_but_moving_that_one_does_not(cli, tmp_path):
+    assert values_after(cli, tmp_path, {"1.csv": "2024-02-01,10", "2.csv": "2024-02-01,99"}) == [99]
+    (tmp_path / "inbox/1.csv").rename(tmp_path / "inbox/old.csv")
+    assert values_after(cli, tmp_path, {}) == [99]
+    assert values_after(cli, tmp_path, {"3.csv": "2024-02-01,10"}) == [10]
+
+
+def test_a_repeated_hour_can_come_in_two_files(cli, tmp_path):
+    for name, hours in (("a.csv", ("01:30", "02:00", "02:30")), ("b.csv", ("02:00", "02:30", "03:00"))):
+        (make_site(tmp_path) / "inbox" / name).write_text(
+            "time,F1\n" + "".join(f"2024-10-27 {each},1\n" for each in hours)
+        )
+    assert "The lake has 6 readings" in cli("import", tmp_path).out

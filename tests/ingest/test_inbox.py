@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from tests.sites import TOWN, commits, deliver, make_site, manifest, readings, run, text_of, town_flows
-from waves.ingest import inbox, raw
+from waves.ingest import deliveries, raw
 
 DAY = "2024-01-02"
 
@@ -18,8 +18,8 @@ def site(tmp_path):
 @pytest.fixture
 def parsed(monkeypatch):
     """The files parsed so far."""
-    paths, parse = [], inbox.parse_export
-    monkeypatch.setattr(inbox, "parse_export", lambda path, *rest: paths.append(path) or parse(path, *rest))
+    paths, parse = [], deliveries.parse_export
+    monkeypatch.setattr(deliveries, "parse_export", lambda path, *rest: paths.append(path) or parse(path, *rest))
     return paths
 
 

@@ -94,6 +94,15 @@ def test_a_workbook_with_notes_a_wide_sheet_and_a_long_one(cli, site):
     assert 'line 3: in sheet "Pressures", "high" is not a number' in done.err
 
 
+def test_a_stray_quote_costs_only_its_own_row(cli, site):
+    remarks = ['"pump on', "", 'pipe 6"', '"two\nlines"', '"a"b']
+    rows = "".join(f"2024-01-15 0{hour}:00,{hour},{remark}\n" for hour, remark in enumerate(remarks))
+    (site / "a.csv").write_text(f"time,F1,remark\n{rows}")
+    done = cli("read", site, site / "a.csv")
+    assert list(pd.read_csv(io.StringIO(done.out))["value"]) == [1, 2, 3]
+    assert re.findall(r"line (\d): a quote", done.err) == ["2", "7"]
+
+
 def test_input_past_the_limits_is_refused(cli, site):
     (site / "wide.csv").write_text("time," + ",".join(f"S{n}" for n in range(2000)) + "\n2024-01-15 00:00,1\n")
     assert "line 1: more than 2,000 columns" in cli("read", site, site / "wide.csv", code=2).err
@@ -140,4 +149,4 @@ def test_side_sheets_change_no_reading(cli, site):
     book.save(site / "export.xlsx")
     done = cli("read", site, site / "export.xlsx")
     assert list(pd.read_csv(io.StringIO(done.out))["value"]) == [10] * 4
-    assert re.findall(r'in sheet "(\w+)"', done.err) == ["Totals", "Meters"]
+    assert re.findall(r'in sheet "(\w+)"', done.err) == ["Meters", "Totals"]

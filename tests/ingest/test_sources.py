@@ -27,6 +27,10 @@ DESCRIBED = {
         "y,n,h,F1\n24,015,7,1250\n24,015,8,13\n",
     ),
     "thousands": ('decimal = "."', "time\tF1\n2024-01-15 08:00\t1,250\n2024-01-15 09:00\t13\n"),
+    "two entries": (
+        'timezone = "UTC"\n[[sources]]\nfiles = "a.*"\nmissing = [7]',
+        "time,F1\n2024-01-15 07:00,1250\n2024-01-15 07:30,7.0\n2024-01-15 08:00,13\n",
+    ),
     "separator": ('separator = "#"\nencoding = "utf-8"', "time#F1\n2024-01-15 08:00#1250\n2024-01-15 09:00#13\n"),
     "markers": (
         'quality = "code"\nmissing = ["Err", 0]\nflags = { good = [1] }',

@@ -93,7 +93,7 @@ def test_what_is_rightly_still_or_sudden_is_left_alone(clean):
     lively = flow()
     hour = lively.index.hour
     pump = lively.where((hour < 6) | (np.arange(len(hour)) == 150), 0)
-    valve = (3 + 0.1 * (lively > 60)).mask(np.arange(len(hour)) == 100, 1.0)
+    valve = (3 + 0.1 * (lively > 60)).mask(np.arange(len(hour)) == 100, 0)
     tank = pd.Series(np.minimum(4, np.linspace(1, 9, len(hour))), lively.index).round(3)
     rows = clean(F1=pump, P1=valve, T1=tank, F3=lively.mask(hour == 5, 9999))
     assert set(rows["quality"]) == {"good"}
@@ -114,6 +114,8 @@ def test_a_sensors_own_limits_are_in_its_unit(clean):
         ("C1", "500 501 510e 505 506", [1, 4, 1]),
         ("C1", "500 501 0 | 503", [1, 2]),
         ("C1", "500 510e | 505 506", [10, -5, 1]),
+        ("C1", "100 110 | 130e | 150e | 125", [10, 20, 20, -25]),
+        ("C1", "940 941 0 | 0 943", [1, 2]),
         ("C2", "990 995 5", [0.05, 0.1]),
     ],
     ids=[
@@ -124,6 +126,8 @@ def test_a_sensors_own_limits_are_in_its_unit(clean):
         "estimate",
         "dropout at midnight",
         "estimate at midnight",
+        "two estimates",
+        "zeros near the top",
         "pulses",
     ],
 )
@@ -165,6 +169,16 @@ def test_irregular_series_are_weighted_by_time_and_silence_is_not_held(tmp_path)
     assert days["volume_m3"]["North", DAY] == pytest.approx(np.diff(seconds, append=86_400) @ values / 3600)
     assert days["volume_m3"]["Slow", DAY] == pytest.approx(18 * 10 + 6 * 40)
     assert days["coverage"]["North", "2024-01-01"] == pytest.approx(19 / 24)
+
+
+def test_a_jittery_loggers_outage_is_not_held_and_a_huge_volume_is_doubted_at_once(tmp_path):
+    late = flow("2024-01-02", "5min").rename("F1")
+    late.index += pd.to_timedelta(np.random.default_rng(0).integers(0, 60, len(late)), "s")
+    deliver(make_site(tmp_path, SITE), late.drop(late[f"{DAY} 08:00" : f"{DAY} 18:59"].index).rename_axis("time"))
+    (tmp_path / "inbox/c.csv").write_text(f"time,C1\n2023-12-31,10\n2024-01-01,12\n{DAY},214\n")
+    run(tmp_path, DAY)
+    assert list(results(tmp_path, "sector_days").query("sector == 'North'")["coverage"])[-1] == pytest.approx(13 / 24)
+    assert list(readings(tmp_path, "2024-01-01", DAY).query("sensor == 'C1'")["quality"]) == ["good", "suspect"]
 
 
 def test_a_day_is_cleaned_alike_in_any_run_and_without_the_days_after_it(tmp_path, monkeypatch):

@@ -50,7 +50,7 @@ def run_until_killed(site, module, name, call):
     [
         ("waves.ingest.raw", "flush", 1),
         ("waves.lake.merge", "flush", 1),
-        ("waves.ingest.inbox", "merge_readings", 1),
+        ("waves.ingest.deliveries", "merge_readings", 1),
         ("waves.lake.days", "flush", 1),
         ("waves.lake.days", "Days.commit", 2),
         ("waves.serving.journal", "Journal.save", 1),

@@ -73,6 +73,8 @@ def open_export(site: "Site", file: Path, cleaned: bool = False) -> Iterator["Pr
             log.warning("Further rows set aside: %d", more)
         if not preview.export.readings:
             log.warning("%s holds no readings.", file)
+        if preview.export.unknown_flags:
+            log.warning("%s: %s", file, preview.export.about_flags())
         for tag in preview.unknown_tags[:20]:
             hint = f' Did you mean "{nearest}"?' if (nearest := nearest_sensor(site, tag)) else ""
             log.warning('%s: "%s" is not in site.toml.%s', file, tag, hint)

@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 _CLEANED = """
     CREATE TEMP VIEW cleaned_file AS
-    FROM dials UNION ALL BY NAME
+    SELECT dials.* REPLACE (coalesce(dials.reason, volumes.reason) AS reason,
+                            if(volumes.reason IS NULL, dials.quality, 'suspect') AS quality)
+    FROM dials LEFT JOIN readings volumes USING (sensor, time)
+    UNION ALL BY NAME
     FROM readings WHERE reason IS DISTINCT FROM 'held' AND (sensor, time) NOT IN (SELECT (sensor, time) FROM dials)"""
 
 

@@ -10,18 +10,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from waves.errors import InputError
 from waves.ingest.columns import Coded, as_text
 from waves.ingest.flags import read_flags
 from waves.ingest.layout import Layout, Values
 from waves.ingest.numbers import Marks, Numbers, read_numbers
 from waves.ingest.sheet import Cells
+from waves.ingest.stacks import without_headers
 from waves.ingest.times import Orders, Stamps, read_stamps
 from waves.lake.spool import Columns, take
 from waves.site.sources import Source
 from waves.timeline import Calendar
 
-_TOTALS = r"(?i)^(grand |sub|sous.)?(total|sum|somme|cumul|mean|average|avg|moy|min|max|std|[ée]cart|count|nombre)"
+_TOTALS = (
+    r"(?i)^(grand |sub|sous.)?(totals?|totaux|sum|somme|cumul|mean|average|avg|moy|moyenne|(min|max)(i|imum)?"
+    r"|std|stdev|[ée]cart|count|nombre)\b"
+)
 _SHOWN = 40
 
 
@@ -46,6 +49,7 @@ class Block:
     """For each column of readings, its tags and units, and the entries whose `series` is a place among them."""
     problems: list[tuple[NDArray[np.int64], pa.Array]] = field(default_factory=list)
     """Rows, each with its cause."""
+    unknown_flags: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,9 @@ class BlockReader:
     conventions: Conventions
 
     def read(self, cells: Cells) -> Block:
-        layout, date = self.layout, Coded.of(cells.columns[self.layout.time[0]])
-        if (headers := self._repeated_headers(date, cells)).any():
-            return self.read(cells.without(headers))
+        layout, date = self.layout, Coded.of(cells.columns[self.layout.time[0].column])
+        if (body := without_headers(cells, date, layout)) is not cells:
+            return self.read(body)
         stamp = self._stamp(date, cells)
         written_in, order = layout.zone or self.calendar.zone, self.conventions.date_order
         stamps = read_stamps(stamp, cells.lines, written_in, self.calendar, order, self.source.time_format)
@@ -71,7 +75,7 @@ class BlockReader:
 
         counted = timed.copy()
         for values, mark in zip(layout.values, self.conventions.decimal_marks, strict=True):
-            numbers = read_numbers(self._without_markers(cells.columns[values.column]), cells.lines, mark)
+            numbers = self._numbers(cells.columns[values.column], cells.lines, mark)
             present = ~np.isnan(numbers.values)
             wanted = (present | numbers.bad if values.declared else present) & ~totals
             counted |= wanted
@@ -87,59 +91,46 @@ class BlockReader:
                 "row": np.arange(len(timed), dtype=np.uint32),
             }
             tags, entries["series"] = _series(values, sensor, cells)
-            entries["quality"] = read_flags(_column(cells, values.quality_column), len(timed), self.source)
+            entries["quality"] = np.zeros(len(timed), np.int8)
+            if (place := values.quality_column) is not None:
+                flags = Coded.of(cells.columns[place].filter(kept))
+                entries["quality"][kept], unknown = read_flags(flags, layout.header.names[place], self.source)
+                block.unknown_flags |= unknown
             block.entries.append((tags, entries if kept.all() else take(entries, kept)))
         block.rows = int(counted.sum())
         return block
 
-    def _repeated_headers(self, date: Coded, cells: Cells) -> NDArray[np.bool_]:
-        """Exports that were joined end to end repeat their header, which must then be the same."""
-        names = self.layout.header.names
-        heading = names[self.layout.time[0]]
-        found = date.where(pc.and_(_are(date.texts, heading), bool(heading)))
-        if not found.any():
-            return found
-        rows = np.flatnonzero(found)
-        for place, cell in enumerate(cells.columns):
-            if (row := pc.index(_are(cell.take(rows), names[place]), False).as_py()) >= 0:
-                cause = "a second header, unlike the first. Deliver each table as a file of its own."
-                raise InputError(cause, line=int(cells.lines[rows[row]]))
-        return found
-
     def _stamp(self, date: Coded, cells: Cells) -> Coded:
-        layout, parts = self.layout, [Coded.of(cells.columns[n]) for n in self.layout.time[1:]]
-        if layout.whole_hours:
-            parts[-1] = parts[-1].replaced(r"^(\d\d?)$", r"\1h")
+        layout = self.layout
+        parts: list[Coded] = []
+        for part in layout.time:
+            column = Coded.of(cells.columns[part.column]) if parts else date
+            column = column.replaced(part.pattern, part.replacement) if part.pattern else column
+            column = column.replaced("^0?0[:h]00$", "24:00") if part.midnight_ends else column
+            # A date with no hour, among dates that have one, is more often the day's total than its midnight.
+            parts.append(column.replaced("^$", "?") if parts else column)
         if layout.zone_column is not None:
             # The site's own zone says nothing new. Any other must be an offset, or the stamp will not parse.
             zone = Coded.of(cells.columns[layout.zone_column])
             parts.append(Coded(pc.replace_substring(zone.texts, self.calendar.zone.key, ""), zone.codes))
-        if len(layout.time) > 1 and not self.source.time_format:
-            date = date.replaced(r"[T ]0?0:00(:00(\.0+)?)?$", "")
-        return reduce(Coded.beside, parts, date)
+        return reduce(Coded.beside, parts)
 
     def _totals(self, cells: Cells) -> NDArray[np.bool_]:
-        labels = (Coded.of(cells.columns[n]) for n in {0, *self.layout.time, *self.layout.sensor})
+        labels = (
+            Coded.of(cells.columns[n]) for n in {0, *(part.column for part in self.layout.time), *self.layout.sensor}
+        )
         return np.asarray(
             np.any([each.where(pc.match_substring_regex(each.texts, _TOTALS)) for each in labels], axis=0)
         )
 
-    def _without_markers(self, column: pa.Array) -> pa.Array:
+    def _numbers(self, column: pa.Array, lines: NDArray[np.int64], mark: str) -> Numbers:
+        numbers = read_numbers(column, lines, mark)
         if not self.source.missing:
-            return column
+            return numbers
         markers = pa.array([each.lower() for each in self.source.missing])
-        is_marker = pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column))), markers)
-        return pc.if_else(
-            is_marker, None, column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-        )
-
-
-def _are(cells: pa.Array, text: str) -> pa.Array:
-    return pc.equal(pc.utf8_trim(as_text(cells), " \t\ufeff"), text)
-
-
-def _column(cells: Cells, place: int | None) -> Coded | None:
-    return None if place is None else Coded.of(cells.columns[place])
+        missing = np.asarray(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column))), markers))
+        missing = missing | np.isin(numbers.values, read_numbers(markers, np.arange(len(markers)), mark).values)
+        return Numbers(np.where(missing, np.nan, numbers.values), numbers.bad & ~missing, numbers.marks)
 
 
 def _joined(cells: Cells, places: list[int]) -> Coded:
@@ -151,11 +142,11 @@ def _series(values: Values, sensor: Coded | None, cells: Cells) -> tuple[list[tu
         tags = Coded(pa.array([values.tag]), np.zeros(len(cells.lines), np.int32))
     else:
         # A spreadsheet keeps the apostrophe that stops a name from being run as a formula.
-        tags = sensor.replaced(r"^'([-=+@])", r"\1")
+        tags = sensor.replaced(r"^'([-=+@])", r"\1").replaced('^="(.*)"$', r"\1")
         tags = Coded(pc.binary_join_element_wise(tags.texts, values.tag, " "), tags.codes) if values.tag else tags
-    if (units := _column(cells, values.unit_column)) is None:
+    if values.unit_column is None:
         return [(tag, values.unit) for tag in tags.texts.to_pylist()], tags.codes
-    left, right, codes = tags.pairs(units)
+    left, right, codes = tags.pairs(Coded.of(cells.columns[values.unit_column]))
     written = zip(left.to_pylist(), right.to_pylist(), strict=True)
     return [(tag, values.unit if unit in ("", "-") else unit) for tag, unit in written], codes
 

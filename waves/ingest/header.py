@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cache
 from itertools import takewhile
+from zoneinfo import ZoneInfo
 
 from waves.errors import InputError
-from waves.ingest.headings import role_of, zone_in
+from waves.ingest.headings import role_of, words_of
 from waves.ingest.sheet import HEAD_ROWS, Row, Sheet
 from waves.ingest.spellings import looks_like_date, looks_like_serial
+from waves.ingest.zones import zone_in
 from waves.site import Site
 from waves.site.model import tag_key
 from waves.site.sources import Source
 from waves.site.tags import match_tag
 from waves.site.units import is_unit
 
+_TITLED_UNIT = re.compile(r"(?i)[(\[]([^()\[\]]+)[)\]]|\b(?:in|en|unit[ésy]*)\b[\s:]+(\S+)")
 _NUMBER = re.compile(r"[-+−]?[\d.,][\d.,\s']*([eE][-+]?\d+)?")
 
 
@@ -32,27 +35,41 @@ class Header:
         """How many of the sheet's rows stand above the readings."""
         return len(self.titles) + any(self.names.cells) + len(self.below)
 
-    def unit(self, column: int) -> str:
-        """What a row of units gives, even if it is not a unit that we know: ignoring it would misread the column."""
+    def unit(self, column: int, alone: bool) -> str:
+        """What a row of units gives, even if it is not a unit that we know: ignoring it would misread the column.
+
+        A title's unit is for all columns if it says no more than that, and otherwise only for one that is `alone`.
+        """
         if is_unit(titled := self.titled("unit")):
             return titled
-        rows = (row for row in (*self.below, *self.titles[-1:]) if _is_units_row(row))
-        return next((row[column].strip("()[] -") for row in rows), "")
+        higher = (row for row in self.titles[:-1] if not row[0] or role_of(row[0]) == "unit")
+        rows = (row for row in (*self.below, *self.titles[-1:], *higher) if _is_units_row(row))
+        return next((row[column].strip("()[] -") for row in rows if len(row.cells) <= len(self.names.cells)), "") or (
+            self.unit_in_titles() if alone else ""
+        )
 
-    def zone(self, columns: list[int]) -> tzinfo | None:
-        texts = [row[column] for row in (self.names, *self.below) for column in columns]
+    def unit_in_titles(self) -> str:
+        texts = (" ".join(row.cells) for row in self.titles)
+        found = (each for text in texts for match in _TITLED_UNIT.findall(text) for each in match)
+        return next(filter(is_unit, found), "")
+
+    def zone(self, columns: list[int], own: ZoneInfo) -> tzinfo | None:
+        texts = [(row[column], row.line) for row in (self.names, *self.below) for column in columns]
+        titles = ((" ".join(row.cells), row.line) for row in self.titles)
         texts += [
-            " ".join(row.cells)
-            for row in self.titles
-            if re.search(r"(?i)zone|fuseau|\b(in|en) (utc|tu)\b", " ".join(row.cells))
+            (text, line) for text, line in titles if re.search(r"(?i)zone|fuseau|\b(in|en|are) (utc|gmt|tu)\b", text)
         ]
-        return next((zone for text in texts if (zone := zone_in(text)) is not None), None)
+        return next((zone for text, line in texts if (zone := zone_in(text, own, line)) is not None), None)
 
     def titled(self, role: str) -> str:
         """The value of a title such as "Unit: L/s"."""
         for row in self.titles:
             parts = [part.strip() for cell in row.cells for part in cell.split(":") if part.strip()]
-            if len(parts) == 2 and role_of(parts[0]) == role:
+            if (
+                len(parts) == 2
+                and role_of(parts[0]) == role
+                and (role != "sensor" or not words_of(parts[0]) & {"site"})
+            ):
                 return parts[1]
         return ""
 
@@ -81,6 +98,13 @@ def find_header(sheet: Sheet, site: Site, source: Source) -> Header:
 
     following = head[head.index(names) + 1 :]
     below = list(takewhile(is_text, following))
+    undated = list(
+        takewhile(
+            lambda row: not any(looks_like_date(each) or looks_like_serial(each) for each in row.cells), following
+        )
+    )
+    if len(undated) < len(following) and any(map(_is_units_row, undated)):
+        below = undated
     # Rows of text with nothing under them are not a header, but readings that cannot be read.
     if len(below) == len(following):
         below = [row for row in below[:1] if _is_units_row(row)]
@@ -123,4 +147,4 @@ def _is_units_row(row: Row) -> bool:
     texts = [cell.strip("()[] ") for cell in row.cells]
     if any(looks_like_date(cell) or looks_like_number(cell) for cell in texts):
         return False
-    return 3 * sum(map(is_unit, texts)) >= max(1, sum(map(bool, texts[1:])))
+    return len(texts) > 1 and 3 * sum(map(is_unit, texts)) >= max(1, sum(map(bool, texts[1:])))

@@ -2,24 +2,28 @@
 
 import re
 import unicodedata
-from datetime import UTC, timedelta, timezone, tzinfo
 
 from waves.site.tags import split_unit
+from waves.site.units import is_unit
 
 # A heading of several words takes the first of these roles that it names: "Flow validity" is a quality.
 _WORDS = {
-    "quality": "quality flag validity valid status qc qualite validite statut etat methode",
+    "quality": "quality flag validity valid status opcquality qc qualite validite statut etat methode",
     "unit": "unit units uom eu unite",
     "zone": "timezone tz offset fuseau",
-    "time": "time timestamp datetime date hour day ts epoch horodatage horodate heure jour temps instant",
+    "time": "time timestamp datetime date hour day ts epoch horodatage horodate heure jour temps instant stamp utctime",
     "value": "value val valeur reading measurement mesure flow debit pressure pression level niveau volume index",
     "sensor": "sensor tag tagname meter id name point dma capteur compteur mnemonique variable nom site station logger",
     "parameter": "parameter parametre measure metric channel voie grandeur property type",
 }
 _ROLES = {role: set(words.split()) for role, words in _WORDS.items()}
-MEASURE_WORDS = {"flow", "debit", "pressure", "pression", "level", "niveau"}
+MEASURE_WORDS = {
+    word: measure
+    for measure, french in (("flow", "debit"), ("pressure", "pression"), ("level", "niveau"))
+    for word in (measure, french)
+}
+_ANSWERS = {"good", "estimated", "estime", "questionable", "suspect", "bad", "invalid"}
 _FILLERS = {"of", "de", "du", "la", "et", "and", "local", "locale", "utc", "gmt", "tu"}
-_ZONE = re.compile(r"(?<![a-z])(?:utc|gmt|tu)(?![a-z])\s*(?:([-+])\s*(1[0-4]|0?\d)(?::?([0-5]\d))?)?")
 
 
 def _spaced(heading: str) -> str:
@@ -34,7 +38,7 @@ def words_of(heading: str) -> set[str]:
 def role_of(heading: str) -> str | None:
     words = words_of(heading)
     # With a name or a number after it, Q is a flow.
-    if re.fullmatch(r"(?i)(.*[\s_])?q", heading):
+    if re.fullmatch(r"(?i)(.*[\s_])?q", heading) or (len(words - {"is"}) == 1 and words & _ANSWERS):
         return "quality"
     # "reading_id" numbers something, and "meter_id" names a sensor. Neither is a value or a unit.
     if "id" in words:
@@ -48,9 +52,10 @@ def says_only(role: str, heading: str) -> bool:
     return bool(words) and words <= _ROLES[role]
 
 
-def zone_in(text: str) -> tzinfo | None:
-    """The fixed zone that a text such as "Time (UTC+01:00)" states."""
-    match = _ZONE.search(_spaced(text))
-    if match is None or not match[1]:
-        return match and UTC
-    return timezone(int(match[1] + "1") * timedelta(hours=int(match[2]), minutes=int(match[3] or 0)))
+def unit_in(heading: str) -> str:
+    """That of a column of values, as in "Flow (L/s)" or "volumeLitres". It may be one that WAVES does not know."""
+    if known := split_unit(heading)[1]:
+        return known
+    bracketed = re.search(r"[(\[]([^()\[\]]*[/³3][^()\[\]]*|[CH]CF|AF|MG)[)\]]", heading)
+    last = re.split(r"[\s_]+|(?<=[a-z])(?=[A-Z])", heading)[-1]
+    return bracketed[1] if bracketed else last if last.lower() not in ("m", "c") and is_unit(last) else ""

@@ -21,17 +21,27 @@ class Values:
 
 
 @dataclass(frozen=True)
+class TimePart:
+    """A column of the stamp, and what to replace in it before the parts are joined by spaces."""
+
+    column: int
+    pattern: str = ""
+    replacement: str = ""
+    midnight_ends: bool = False
+    """Its 00:00 is 24:00."""
+
+
+@dataclass(frozen=True)
 class Layout:
     """Columns go by position. A wide sheet names sensors in its header, and a long one in the columns `sensor`."""
 
     header: Header
     width: int
-    time: list[int]
-    """The date, then any further parts of the stamp."""
-    whole_hours: bool
-    """The last of these has 8 for 08:00."""
+    time: list[TimePart]
+    """The date first."""
     zone_column: int | None
     zone: tzinfo | None
     sensor: list[int]
     values: list[Values]
-    named_by_file: bool = False
+    named_by: str
+    """Where no column names the sensor: "title", "sheet" or "file"."""

@@ -14,7 +14,7 @@ from waves.errors import InputError
 from waves.ingest.columns import Shaped, as_text, buffers_of, strings
 
 _MISSING = re.compile(r"(?i)|nan|#?n/?a|n\.?d\.?|n/d|n\.a\.|\(?null\)?|\\n|none|-{1,3}|[?–—]")
-_MISSING_NUMBER = -9999
+_MISSING_NUMBERS = (-999, -999.9, -9999, -9999.9, -9999.99, -99999)
 # Loggers write the greatest float for a failure.
 _GREATEST = 1e30
 _LONGEST = 400
@@ -30,6 +30,8 @@ class Marks:
     commas: int = 0
     points: int = 0
     wholes: int = 0
+    hundreds: int = 0
+    """Whole numbers of three digits, next to which 1,002 is more likely a thousand than one."""
     depends: bool = False
     """Whether any cell is read otherwise under the other mark."""
     open_number: tuple[int, str] | None = None
@@ -37,7 +39,12 @@ class Marks:
 
     def __add__(self, later: "Marks") -> "Marks":
         counts = self.commas + later.commas, self.points + later.points, self.wholes + later.wholes
-        return Marks(*counts, self.depends or later.depends, self.open_number or later.open_number)
+        return Marks(
+            *counts,
+            self.hundreds + later.hundreds,
+            self.depends or later.depends,
+            self.open_number or later.open_number,
+        )
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class _Shape(NamedTuple):
     length: int
     bad: bool
     shows: str
-    """The decimal mark that it proves, "whole", "either", or nothing."""
+    """The decimal mark that it proves, "whole", "hundreds", "either", or nothing."""
     depends: bool
 
 
@@ -64,7 +71,7 @@ def read_numbers(column: pa.Array, lines: NDArray[np.int64], mark: str) -> Numbe
     else:
         values, bad, marks = _parse(as_text(column), lines, mark)
     huge = np.abs(values) >= _GREATEST
-    unusable = huge | (values == _MISSING_NUMBER)
+    unusable = huge | np.isin(values, _MISSING_NUMBERS) if (values <= -999).any() else huge
     return Numbers(np.where(unusable, np.nan, values) if unusable.any() else values, bad | huge, marks)
 
 
@@ -87,12 +94,13 @@ def _parse(
 
     counts = np.bincount(codes, minlength=len(shapes))
     found = [(shape, count) for shape, count in zip(shapes, counts.tolist(), strict=True) if count]
-    commas, points, wholes, either = (
-        sum(count for shape, count in found if shape.shows == each) for each in (",", ".", "whole", "either")
+    commas, points, wholes, hundreds, either = (
+        sum(count for shape, count in found if shape.shows == each)
+        for each in (",", ".", "whole", "hundreds", "either")
     )
     first = int(np.array([each.shows == "either" for each in shapes])[codes].argmax()) if either else None
     open_number = None if first is None else (int(lines[first]), texts[first].as_py().strip())
-    marks = Marks(commas, points, wholes, any(shape.depends for shape, _ in found), open_number)
+    marks = Marks(commas, points, wholes + hundreds, hundreds, any(shape.depends for shape, _ in found), open_number)
     bad = np.array([each.bad for each in shapes], bool).take(codes)
     return plain.cast(pa.float64()).to_numpy(zero_copy_only=False), bad, marks
 
@@ -110,7 +118,7 @@ def _shape(shape: str, mark: str) -> _Shape:
     if not proofs or "e" in text.lower():
         shows = ""
     elif marks["."] == marks[","]:
-        shows = marks["."] or "whole"
+        shows = marks["."] or ("hundreds" if text == "999" else "whole")
     else:
         shows = proofs[0] if len(proofs) == 1 else "either"
     bad = own is None and not _MISSING.fullmatch(text)
@@ -146,8 +154,15 @@ def decimal_marks(
             mark = "," if "," in number else "."
             if shown and shown != mark and column.wholes:
                 mark = shown
-            elif refuse and counts and mark != (shown or (usual if mark == "," else ".")):
+            elif refuse and counts and mark != (shown or _suggested(column, number, usual)):
                 cause = f'the "{mark}" of "{number}" could mark decimals or thousands.'
                 raise InputError(f'{cause} Set decimal = "," or "." for this file, under [[sources]].', line=line)
         found.append(mark)
     return tuple(found)
+
+
+def _suggested(column: Marks, number: str, usual: str) -> str | None:
+    """The mark, when nothing proves one. A point needs no support from the format, but a comma does."""
+    if column.hundreds and number[1] in ".,":
+        return None
+    return usual if "," in number else "."

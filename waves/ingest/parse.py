@@ -15,14 +15,17 @@ from waves.ingest.contradictions import set_aside_overruled
 from waves.ingest.detection import detect_layout
 from waves.ingest.formats import open_sheets
 from waves.ingest.formats.delimited import DelimitedSheet
+from waves.ingest.formats.workbook import WorkbookSheet
+from waves.ingest.header import looks_like_number
 from waves.ingest.rejects import Rejects, in_sheet
 from waves.ingest.series import SeriesIndex
 from waves.ingest.sheet import Sheet
+from waves.ingest.spellings import looks_like_date
 from waves.ingest.tables import Table, TableReader
 from waves.lake.spool import Delivered
 from waves.site import Site
 from waves.site.model import tag_key
-from waves.site.sources import Source
+from waves.site.sources import Source, combined
 from waves.site.tags import match_tag
 
 PROBLEMS_SHOWN = 20
@@ -48,6 +51,13 @@ class Export:
     """A CSV of all of them."""
     date_order: str | None = None
     named_by_file: bool = False
+    may_improve: bool = False
+    """Whether other settings could make more of it."""
+    unknown_flags: set[str] = field(default_factory=set)
+
+    def about_flags(self) -> str:
+        flags = ", ".join(f'"{flag[:20]}"' for flag in sorted(self.unknown_flags)[:10])
+        return f"readings flagged {flags} are taken as suspect. If they are not, set flags under [[sources]]."
 
 
 def parse_export(path: Path, name: str, site: Site, db: duckdb.DuckDBPyConnection, scratch: Path) -> Export:
@@ -63,25 +73,26 @@ def parse_export(path: Path, name: str, site: Site, db: duckdb.DuckDBPyConnectio
                 table = reader.read(sheet, len(rejects), layout, source)
             except InputError as error:
                 refusals.append(InputError(in_sheet(error.cause, sheet.name), line=error.line))
-                # A workbook may have a sheet of notes, which is worth no mention unless it names a sensor.
-                if source is not _DETECTED or any(
-                    cell and match_tag(site, cell) for row in sheet.head for cell in row.cells
-                ):
-                    rejects.append(Rejects(scratch, len(rejects), sheet.name))
-                    rejects[-1].add_lines([(error.line or 1, f"the sheet is left out: {error.cause}")])
-                    export.rows += 1
+                if source is not _DETECTED or _has_readings(sheet, site):
+                    _leave_out(export, rejects, Rejects(scratch, len(rejects), sheet.name), error)
                     refusals.insert(0, refusals.pop())
                 continue
             # A workbook's further sheets are more often summaries than corrections, so they overrule nothing.
             tables.insert(0 if sheet.form.format == "xlsx" else len(tables), table)
             rejects.append(table.rejects)
-            export.named_by_file |= layout.named_by_file
+            export.named_by_file |= layout.named_by == "file"
+            export.may_improve |= bool(layout.named_by) and not match_tag(site, layout.values[0].tag)
     except (ArithmeticError, ValueError, duckdb.DataError) as error:
         # Whatever a library makes of one odd file, the others must still be read.
         raise InputError(
             f"cannot be read: {str(error).partition(chr(10))[0]}. Export it again as plain CSV."
         ) from error
 
+    detailed = {each for table in tables if not table.is_daily for each in table.series}
+    for table in [each for each in tables if each.is_daily and each.form.format == "xlsx" and each.series & detailed]:
+        tables.remove(table)
+        cause = "it has days for sensors whose hours are in another sheet, so it is taken for a summary."
+        _leave_out(export, rejects, Rejects(scratch, len(rejects), table.name), InputError(cause))
     _sum_up(export, tables, reader.series)
     set_aside_overruled(export.delivered, tables, site.calendar)
     _list_rejects(export, [file for each in rejects for file in each.files()], db, scratch)
@@ -99,28 +110,46 @@ def sources_of(site: Site, name: str) -> list[Source]:
 
 
 def _described(path: Path, name: str, site: Site, scratch: Path) -> Iterator[tuple[Sheet, Source]]:
-    """Each sheet once for each entry of [[sources]] that covers it, which is how tables side by side are read."""
+    """Each sheet with what [[sources]] says of it, once for each table that they find in it."""
     sources = sources_of(site, name)
     if any(each.ignore and not each.sheet for each in sources):
         return
     for sheet in open_sheets(path, scratch):
-        # A lone sheet has no name.
-        own = [each for each in sources if each.sheet and tag_key(each.sheet) == tag_key(sheet.name)]
-        general = [each for each in sources if not each.sheet or not (sheet.name or each.ignore)]
-        for source in own or general or [_DETECTED]:
+        names = tag_key(sheet.name), tag_key(sheet.title if isinstance(sheet, WorkbookSheet) else sheet.name)
+        for source in combined([each for each in sources if not each.sheet or tag_key(each.sheet) in names]) or [
+            _DETECTED
+        ]:
             if isinstance(sheet, DelimitedSheet) and (source.separator or source.encoding):
                 yield sheet.spelt(source.separator, source.encoding), source
             elif not source.ignore:
                 yield sheet, source
 
 
+def _has_readings(sheet: Sheet, site: Site) -> bool:
+    """A sheet of notes is worth no mention."""
+    return any(
+        any(cell and match_tag(site, cell) for cell in row.cells)
+        or (any(map(looks_like_date, row.cells)) and any(map(looks_like_number, row.cells)))
+        for row in sheet.head
+    )
+
+
+def _leave_out(export: Export, rejects: list[Rejects], own: Rejects, error: InputError) -> None:
+    own.add_lines([(error.line or 1, f"the sheet is left out: {error.cause}")])
+    rejects.append(own)
+    export.rows += 1
+    export.may_improve = True
+
+
 def _sum_up(export: Export, tables: list[Table], series: SeriesIndex) -> None:
     export.delivered = Delivered([table.spool for table in tables], tags := series.tags)
+    export.may_improve |= bool(series.wrong_units)
     sizes = export.delivered.sizes()
     export.days, export.readings = set(sizes), sum(sizes.values())
     for table in tables:
         export.tags.update(tags[each] for each in table.series)
         export.rows += table.rows
+        export.unknown_flags |= table.unknown_flags
         export.form = table.form
         export.date_order = export.date_order or table.date_order
 

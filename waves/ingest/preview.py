@@ -55,7 +55,7 @@ def read_export(site: Site, path: Path, cleaned: bool = False) -> Iterator[Previ
         query, parameters = cleaner.query(span) if cleaned else bindings.as_read(db, span)
         db.execute(f"CREATE TEMP TABLE readings AS {query}", parameters)
         if cleaned:
-            query, parameters = bindings.measured(db, span)
+            query, parameters = bindings.measured(db, span, hindsight=True)
             dials = f"WITH measured AS ({query}) FROM ({sql('cleaning/dials')})"
             query, parameters = bindings.observed(db, (dials, parameters), span)
             db.execute(f"CREATE TEMP TABLE dials AS {query}", parameters)

@@ -5,12 +5,14 @@ import logging
 import os.path
 import re
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from waves.files import flush
 from waves.lake import Lake
 from waves.site import Site
+from waves.timeline import Instant
 
 log = logging.getLogger(__name__)
 
@@ -25,29 +27,40 @@ class InboxFile:
     """Its path from the site's folder."""
     stamp: str
     sha256: str
+    written_at: Instant
     unreadable: str | None = None
 
 
 def collect(lake: Lake, place: Path) -> list[InboxFile]:
     """A file, or those of a folder, oldest first. One that is still being copied is left for the next run."""
-    seen = {
-        name: InboxFile(name, stamp, sha256) for name, stamp, sha256 in lake.manifest.execute("SELECT * FROM inbox")
-    }
+    seen = {(name, stamp): sha256 for name, stamp, sha256 in lake.manifest.execute("SELECT * FROM inbox")}
     found = []
-    for path in place.rglob("*") if place.is_dir() else [place]:
-        if any(TEMPORARY.search(part) for part in path.relative_to(place).parts) or not path.is_file():
-            continue
+    for path in _files(place, set()):
         name = name_in(lake.site, path)
         try:
-            written = path.stat().st_mtime_ns
-            file = seen[name] if name in seen and seen[name].stamp == _stamp(path) else _keep(lake, path, name)
+            stamp, written_at = _stamp(path), path.stat().st_mtime_ns // 1000
+            if sha256 := seen.get((name, stamp)) or _keep(lake, path, stamp):
+                found.append(InboxFile(name, stamp, sha256, written_at))
+            else:
+                log.warning("%s changed while it was read, and is left for the next run", name)
         except FileNotFoundError:
             continue
-        if file is None:
-            log.warning("%s changed while it was read, and is left for the next run", name)
-        else:
-            found.append((written, name, file))
-    return [file for *_, file in sorted(found)]
+        except PermissionError as error:
+            if error.filename != str(path):
+                raise
+            cause = "cannot be opened: permission denied. Let the account that runs WAVES read it."
+            found.append(InboxFile(name, "", "", 0, cause))
+    return sorted(found, key=lambda file: (file.written_at, file.name))
+
+
+def _files(place: Path, above: set[Path]) -> Iterator[Path]:
+    """Links are followed, but not in a circle."""
+    if place.is_file():
+        yield place
+    elif place.is_dir() and place.resolve() not in above:
+        for path in place.glob("*"):
+            if not TEMPORARY.search(path.name):
+                yield from _files(path, above | {place.resolve()})
 
 
 def name_in(site: Site, path: Path) -> str:
@@ -63,15 +76,12 @@ def _stamp(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _keep(lake: Lake, path: Path, name: str) -> InboxFile | None:
-    before, copy = _stamp(path), lake.scratch / "raw"
-    try:
-        source = path.open("rb")
-    except PermissionError:
-        return InboxFile(name, "", "", "cannot be opened: permission denied. Let the account that runs WAVES read it.")
-    with source, copy.open("wb") as target:
+def _keep(lake: Lake, path: Path, stamp: str) -> str | None:
+    """Copy a file into the lake, and return its hash unless it has changed since it had this stamp."""
+    copy = lake.scratch / "raw"
+    with path.open("rb") as source, copy.open("wb") as target:
         shutil.copyfileobj(source, target)
-    if _stamp(path) != before:
+    if _stamp(path) != stamp:
         return None
     with copy.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
@@ -80,4 +90,4 @@ def _keep(lake: Lake, path: Path, name: str) -> InboxFile | None:
         copy.chmod(0o440)
         flush(copy)
         copy.replace(kept)
-    return InboxFile(name, before, sha256)
+    return sha256

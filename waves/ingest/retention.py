@@ -9,7 +9,7 @@ import pyarrow as pa
 from waves import clock
 from waves.errors import InputError
 from waves.files import replacing
-from waves.ingest.inbox import parse_delivery
+from waves.ingest.deliveries import parse_delivery
 from waves.ingest.preview import expose_export
 from waves.lake import Lake
 from waves.lake.store import CUSTOMERS

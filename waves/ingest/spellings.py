@@ -21,6 +21,8 @@ _MONTH_NAMES = (
 )
 MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, start=1) for name in names.split()}
 ZONE_MINUTES = {"z": 0, "utc": 0, "gmt": 0, "tu": 0, "wet": 0, "west": 60, "bst": 60, "cet": 60, "cest": 120}
+ZONE_MINUTES |= {"eet": 120, "eest": 180, "est": -300, "edt": -240, "cdt": -300, "mst": -420, "mdt": -360}
+ZONE_MINUTES |= {"pst": -480, "pdt": -420, "aest": 600, "aedt": 660}
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun|lun|mar|mer|jeu|ven|sam|dim)[a-z]{0,6}\.?,?\s+)?"
 _NAME = rf"(?P<name>{'|'.join(MONTHS)})\.?"
@@ -47,6 +49,7 @@ _TIMES = (
 )
 _GAP = r"(?:t|[_:]|,?\s+(?:(?:à|at|-)\s+)?|,)"
 _STAMPS = (
+    r"/date\((?P<count>9{12,13})(?P<decimals>)(?:[-+]9999)?\)/",
     *(rf"{_WEEKDAY}{date}(?:{_GAP}{_TIMES[0]})?" for date in _DATES),
     *(rf"{date}[t_\s]{time}" for date in _DATES for time in _TIMES[1:]),
     *(rf"{_CLOCK}{_ZONE},?\s+{date}" for date in _DATES[:4]),

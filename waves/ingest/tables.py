@@ -24,11 +24,15 @@ from waves.ingest.numbers import Marks, decimal_marks
 from waves.ingest.rejects import Rejects
 from waves.ingest.series import SeriesIndex
 from waves.ingest.sheet import Cells, Sheet
+from waves.ingest.spellings import has_time_of_day
+from waves.ingest.stacks import with_dates_carried
 from waves.ingest.times import Orders
 from waves.lake.spool import SCHEMA, Columns, Spool, joined, take
 from waves.site import Site
 from waves.site.sources import Source
-from waves.timeline import DAY
+from waves.timeline import DAY, Instant
+
+_FLAGS_SHOWN = 10
 
 
 @dataclass
@@ -43,6 +47,8 @@ class Table:
     orders: Orders = field(default_factory=Orders)
     rows: int = 0
     series: set[int] = field(default_factory=set)
+    unknown_flags: set[str] = field(default_factory=set)
+    is_daily: bool = False
     date_order: str | None = None
     """The site's setting, if it was needed."""
 
@@ -65,6 +71,10 @@ class TableReader:
             table.spool.path.unlink()
             table = self._pass(sheet, number, BlockReader(layout, source, self.site.calendar, found))
         table.date_order = order if from_setting and not source.date_order else None
+        dates = (row[layout.time[0].column] for row in layout.header.body)
+        table.is_daily = len(layout.time) == 1 and not source.time_format and not any(map(has_time_of_day, dates))
+        if sheet.form.format == "xlsx":
+            table.orders.check_not_swapped()
         if sheet.form.format == "csv":
             table.form = replace(sheet.form, decimal_mark=max(".,", key=found.decimal_marks.count))
         return table
@@ -92,7 +102,8 @@ class TableReader:
         def read(cells: Cells) -> tuple[Cells, Block]:
             return replace(cells, columns=[]), reader.read(cells)
 
-        for cells, block in ahead(partial(read, cells) for cells in sheet.cells(layout.header.rows, layout.width)):
+        body = with_dates_carried(sheet.cells(layout.header.rows, layout.width), layout)
+        for cells, block in ahead(partial(read, cells) for cells in body):
             table.rejects.add_lines(cells.misshapen)
             for rows, causes in block.problems:
                 table.rejects.add(first_row + rows, block.lines[rows], causes)
@@ -102,11 +113,12 @@ class TableReader:
                 entries = take(entries, ~twice)
             spool.add(entries)
             table.marks = [one + other for one, other in zip(table.marks, block.marks, strict=True)]
+            table.unknown_flags |= set(sorted(block.unknown_flags)[:_FLAGS_SHOWN])
             table.orders += block.orders
             table.rows += block.rows + len(cells.misshapen)
             direction, first_row = direction + block.direction, first_row + len(block.lines)
         if repeated:
-            spool.add(self._placed(joined(repeated, repeated[0]), newest_first=direction < 0))
+            spool.add(self._placed(joined(repeated, repeated[0]), direction < 0, spool.first))
         return table
 
     def _entries(self, block: Block, first_row: int, layout: Layout, table: Table) -> Columns:
@@ -127,11 +139,11 @@ class TableReader:
         table.series |= present.difference(wrong)
         return entries
 
-    def _placed(self, entries: Columns, newest_first: bool) -> Columns:
+    def _placed(self, entries: Columns, newest_first: bool, first: Instant | None) -> Columns:
         columns = {**entries, "early": entries["time"], "value": pa.array(entries["value"], from_pandas=True)}
         self.db.register("repeated", pa.table(columns))
         placed = self.db.sql(
-            sql("ingest/repeated_hour"), params={"newest_first": newest_first, "day": DAY}
+            sql("ingest/repeated_hour"), params={"newest_first": newest_first, "day": DAY, "first": first}
         ).to_arrow_table()
         self.db.unregister("repeated")
         return {name: placed[name].to_numpy() for name in SCHEMA.names}

@@ -32,6 +32,10 @@ class Orders:
     """The line and text of the first that could have its day or its month first."""
     offsets_behind: frozenset[int] = frozenset()
     first_behind: tuple[int, str] | None = None
+    either_way: tuple[int, str] | None = None
+    """The first that has its year first, and would still be a date with its day and month swapped."""
+    one_way: bool = False
+    """Whether any with its year first would not."""
 
     def __add__(self, later: "Orders") -> "Orders":
         return Orders(
@@ -40,7 +44,16 @@ class Orders:
             self.open_stamp or later.open_stamp,
             self.offsets_behind | later.offsets_behind,
             self.first_behind or later.first_behind,
+            self.either_way or later.either_way,
+            self.one_way or later.one_way,
         )
+
+    def check_not_swapped(self) -> None:
+        """A spreadsheet of the other order takes 03/01 for a date, wrongly, and leaves 13/01 as text."""
+        if self.either_way and (self.day_first or self.month_first) and not (self.one_way or self.open_stamp):
+            line, stamp = self.either_way
+            cause = f'some dates are text, so the spreadsheet may have swapped day and month in "{stamp}".'
+            raise InputError(f"{cause} Deliver the file that it was made from.", line=line)
 
     def date_order(self, setting: str | None, refuse: bool = True) -> tuple[str, bool]:
         """The order of day and month, and whether the setting decided it. A file's own dates overrule the setting."""
@@ -79,8 +92,12 @@ def read_stamps(
     column: Coded, lines: Integers, written_in: tzinfo, calendar: Calendar, date_order: str, time_format: str | None
 ) -> Stamps:
     if time_format:
-        parsed = pd.to_datetime(column.texts.to_pandas(), format=time_format, errors="coerce", utc=True)
+        # strptime knows no 24:00.
+        texts = pc.replace_substring_regex(column.texts, r"([\sT])24([:h]00)", r"\100\2")
+        parsed = pd.to_datetime(texts.to_pandas(), format=time_format, errors="coerce", utc=True)
         wall_clock, orders = pd.DatetimeIndex(parsed).as_unit("ms").as_unit("us").asi8, Orders()
+        if "%H" in time_format:
+            wall_clock = _sum(wall_clock, DAY * np.asarray(pc.not_equal(texts, column.texts)))
         offset = np.full(len(wall_clock), 0 if "%z" in time_format.lower() else _NONE)
         remedy = f'It does not fit time_format = "{time_format}".'
     else:
@@ -120,7 +137,7 @@ def _parse(column: Coded, lines: Integers, date_order: str) -> tuple[Integers, I
     """Each stamp's wall-clock time, to the millisecond, and its offset from UTC if it states one."""
     cells = Shaped.of(pc.utf8_lower(column.texts))
     wall_clock, offset = np.full((2, len(cells.codes)), _NONE)
-    first, second = np.zeros((2, len(cells.codes)), np.int64)
+    first, second, day = np.zeros((3, len(cells.codes)), np.int64)
     order = np.argsort(cells.codes, kind="stable")
     for shape, rows in zip(cells.shapes, np.split(order, np.cumsum(np.bincount(cells.codes))), strict=False):
         if match := match_stamp(shape):
@@ -128,6 +145,8 @@ def _parse(column: Coded, lines: Integers, date_order: str) -> tuple[Integers, I
             wall_clock[rows], offset[rows] = _counted(parts) if parts.text("count") else _spelt(parts, date_order)
             if parts.text("first"):
                 first[rows], second[rows] = parts.number("first"), parts.number("second")
+            elif parts.text("month"):
+                day[rows] = parts.number("day")
 
     def earliest(found: NDArray[np.bool_]) -> tuple[int, str] | None:
         row = int(found[column.codes].argmax()) if found.any() else None
@@ -143,6 +162,8 @@ def _parse(column: Coded, lines: Integers, date_order: str) -> tuple[Integers, I
         earliest((first <= 12) & (second <= 12) & (first != second)),
         frozenset(np.unique(offset[behind]).tolist()),
         earliest(behind),
+        earliest((day > 0) & (day <= 12)),
+        bool((day > 12).any()),
     )
     return wall_clock, offset, orders
 

@@ -77,10 +77,15 @@ class Bindings:
     def only(self, entries: Collection[int]) -> "Bindings":
         return Bindings(self.table.filter(pc.field("entry").isin(pa.array(entries, pa.int32()))), self.entries)
 
-    def measured(self, db: duckdb.DuckDBPyConnection, span: Span) -> Query:
+    def measured(self, db: duckdb.DuckDBPyConnection, span: Span, hindsight: bool = False) -> Query:
         """A span's readings from the connection's `stored` view, before cleaning."""
         db.register("bindings", self.table)
-        return sql("lake/readings"), {"start": span.start, "end": span.end, "look_back": self.look_back}
+        return sql("lake/readings"), {
+            "start": span.start,
+            "end": span.end,
+            "look_back": self.look_back,
+            "hindsight": hindsight,
+        }
 
     def observed(self, db: duckdb.DuckDBPyConnection, source: Query, span: Span) -> Query:
         """Measured or cleaned readings, with their sensors and events."""
@@ -110,7 +115,7 @@ def _binding(match: TagMatch, tags: int) -> dict[str, object]:
         "rollover": entry.rollover and entry.rollover * own.scale,
         "least_value": least if entry.min is None else entry.min * own.scale + own.offset,
         "greatest_value": greatest if entry.max is None else entry.max * own.scale + own.offset,
-        "has_codes": entry.clean and entry.measures not in _COUNTING,
+        "has_codes": entry.clean and entry.measures != "index",
         "is_index": entry.measures == "index",
         "counts": entry.measures in _COUNTING,
         "needs_order": entry.measures in _COUNTING or tags > 1,

@@ -83,7 +83,7 @@ class Cleaner:
             self._on_measured("INSERT INTO hours", "hours", bindings.only(entries), deep)
         parameters = {"hindsight": self.hindsight, "longest": _LONGEST_FROZEN}
         db.execute(f"CREATE OR REPLACE TEMP TABLE frozen AS {sql('cleaning/frozen')}", parameters)
-        self._on_measured("CREATE OR REPLACE TEMP TABLE judged AS", "judged", bindings, block, hindsight=self.hindsight)
+        self._on_measured("CREATE OR REPLACE TEMP TABLE judged AS", "judged", bindings, block)
         db.execute(f"CREATE OR REPLACE TEMP TABLE cadences AS {sql('cleaning/cadences')}")
 
         file = self.scratch / f"{unique_name()}.parquet"
@@ -92,11 +92,11 @@ class Cleaner:
         db.unregister("days")
         self._blocks[file] = block
 
-    def _on_measured(self, statement: str, step: str, bindings: Bindings, span: Span, **more: object) -> None:
+    def _on_measured(self, statement: str, step: str, bindings: Bindings, span: Span) -> None:
         self.expose(Span(span.start - bindings.look_back, span.end))
-        measured, parameters = bindings.measured(self.db, span)
+        measured, parameters = bindings.measured(self.db, span, self.hindsight)
         query = f"{statement} WITH measured AS NOT MATERIALIZED ({measured}) FROM ({sql(f'cleaning/{step}')})"
-        self.db.execute(query, parameters | more)
+        self.db.execute(query, parameters)
 
 
 def _days(calendar: Calendar, span: Span) -> pa.Table:

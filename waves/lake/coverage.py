@@ -9,7 +9,7 @@ from waves.lake.readings import Readings
 from waves.lake.store import Lake
 from waves.rdf.identifiers import sensor_slug
 from waves.site import Sensor
-from waves.timeline import DAY, ONE_DAY, Instant
+from waves.timeline import DAY, ONE_DAY, SECOND, Instant
 
 # Loggers' clocks wander, so a reading is not expected to the second.
 _TOLERANCE = 1.5
@@ -21,7 +21,7 @@ class Coverage:
     name: str
     """Its id, or a customer's pseudonym."""
     share: float
-    """Usable readings over those expected."""
+    """Usable readings over those expected, or for an irregular series the time that they stand for."""
     flagged: int
     last_reading: Instant | None
     awaited: bool
@@ -42,19 +42,18 @@ def day_coverage(lake: Lake, day: date) -> list[Coverage]:
     for sensor in sorted(lake.site.sensors, key=lambda each: each.period.start):
         if sensor.period & span:
             in_service.setdefault(sensor.id, []).append(sensor)
-    is_first_day = not any(before for *_, before, _, _ in sent.values())
+    is_first_day = not any(before for _, _, _, before, *_ in sent.values())
     coverage = []
     for entries in in_service.values():
         sensor = entries[-1]
         slug = sensor_slug(sensor, lake.numbers[sensor.id])
-        usable, flagged, last, before, period, faults = sent.get(slug, (0, 0, None, False, None, None))
+        usable, flagged, last, before, period, faults, held = sent.get(slug, (0, 0, None, False, None, None, None))
         served = [entry.period & span for entry in entries]
-        expected = max(1, sum(part.end - part.start for part in served) // (period or DAY))
+        length = sum(part.end - part.start for part in served)
+        share = held * SECOND / length if held else usable / max(1, length // (period or DAY))
         short = last is None or last + _TOLERANCE * (period or DAY) < served[-1].end
         awaited = short and (before or (is_first_day and last is not None))
-        coverage.append(
-            Coverage(sensor, unquote(slug), min(1.0, usable / expected), flagged, last, awaited, faults or {})
-        )
+        coverage.append(Coverage(sensor, unquote(slug), min(1.0, share), flagged, last, awaited, faults or {}))
     return coverage
 
 

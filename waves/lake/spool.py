@@ -64,6 +64,10 @@ class Spool:
                 self._pieces[day].append(_Piece(offset, size, end - start, first, int(times[end - 1])))
                 start = end
 
+    @property
+    def first(self) -> Instant | None:
+        return min((piece.first for pieces in self._pieces.values() for piece in pieces), default=None)
+
     def sizes(self) -> dict[date, int]:
         return {day: sum(piece.rows for piece in pieces) for day, pieces in self._pieces.items()}
 

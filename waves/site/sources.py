@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
@@ -66,3 +67,13 @@ class Source(Table):
         if sum(map(bool, (self.sensor, self.tag, self.columns))) > 1 or (self.columns and self.value):
             raise ValueError("give one of sensor (a column of names), tag (one sensor) and columns (one for each)")
         return self
+
+
+def combined(sources: Sequence[Source]) -> list[Source]:
+    """One for each entry that names a column of readings. The others add their keys to all of these."""
+    tables = [each for each in sources if each.value or each.columns]
+    shared = {key: getattr(each, key) for each in sources if each not in tables for key in each.model_fields_set}
+    return [
+        each.model_copy(update=shared | {key: getattr(each, key) for key in each.model_fields_set if each in tables})
+        for each in tables or sources[:1]
+    ]

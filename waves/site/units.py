@@ -22,13 +22,14 @@ STORED_UNITS: dict[Measure, str] = {
 # pint's name for each spelling. Exports ignore case, so pint alone would read Mgal as a thousandth of a gallon.
 _NAMES = {
     "m**3": "m3",
+    "hm**3": "hm3",
     "dm**3": "dm3",
     "ft**3": "ft3 cf",
     "liter": "l litre litres liter liters",
     "hectoliter": "hl",
     "kiloliter": "kl",
     "megaliter": "ml",
-    "gallon": "gal",
+    "gallon": "gal gallon gallons",
     "kilogallon": "kgal",
     "megagallon": "mgal",
     "second": "s sec",
@@ -42,14 +43,15 @@ _NAMES = {
     "megaliter/day": "mld",
     "megagallon/day": "mgd",
     "ft**3/second": "cfs",
-    "bar": "bar bars barg",
+    "bar": "bar bars barg bar(g)",
     "millibar": "mbar",
     "Pa": "pa",
     "hPa": "hpa",
     "kPa": "kpa",
     "MPa": "mpa",
+    "kgf/cm**2": "kgfcm2",
     "psi": "psi psig",
-    "m": "m mce mh2o mwc mngf",
+    "m": "m metre metres mce mh2o mwc mngf",
     "cm": "cm",
     "mm": "mm",
     "ft": "ft",
@@ -98,7 +100,8 @@ def is_unit(text: str) -> bool:
 
 
 def _parse(unit: str) -> Any:
-    words = re.sub(r"[\s^.]", "", unicodedata.normalize("NFKC", unit)).split("/")
+    text = re.sub(r"(?i)^kgf?/cm2$", "kgfcm2", unicodedata.normalize("NFKC", unit))
+    words = re.sub(r"[\s^.]", "", re.sub(r"[\s.·]([A-Za-z]+)\^?[-−]1$", r"/\1", text)).split("/")
     names = [_SPELLINGS.get(word.lower()) for word in words]
     # A utility's "ml/d" is megalitres. Over any shorter time it is not.
     if words[0] in ("ml", "mL") and names[1:] != ["day"]:

@@ -78,6 +78,6 @@ def _text_content(text: str) -> Content:
     text = SPACE.sub("", text, count=1) if text.startswith(("/", "#", "`")) else text
     if text and re.match(r"""\{\s*["'}]|\[\s*([\[{"\]]|null|$)|\[[-\d.]+,|\{\s*$""", text):
         return "jsonl" if is_json_lines(text.replace("\r", "\n")) else "json"
-    if re.search(r"[\x00-\x08]", text[:1000]):
+    if re.search(r"[\x00-\x08]", text[:1000].partition("\n")[0]) or len(re.findall(r"[\x01-\x08]", text[:1000])) > 2:
         raise NoTableError(f"this is not text, nor a format that WAVES knows. {_CONVERT}", line=1)
     return "csv"

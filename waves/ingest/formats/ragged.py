@@ -1,6 +1,8 @@
 """Splits CSV that Arrow's reader does not take: short and long rows, cells of several lines, spaces before quotes."""
 
 import glob
+import re
+from itertools import accumulate, takewhile
 from pathlib import Path
 
 import duckdb
@@ -12,15 +14,19 @@ from waves.database import open_duckdb, sql
 from waves.errors import InputError
 from waves.files import unique_name
 from waves.ingest.sheet import Cells
+from waves.ingest.spellings import looks_like_date
 
 TOO_LONG = "more cells than the header has. Quote any cell that holds the separator."
+_BAD_QUOTE = "a quote is not closed, or has text after it. Correct this line."
+_MOST_LINES = 50
 
 
 def split_ragged(text: bytes, first_line: int, separator: str, width: int, scratch: Path) -> Cells:
+    lines = pc.split_pattern(pa.array([text.replace(b"\r\n", b"\n")], pa.string()), "\n").flatten()
+    broken = _broken_lines(lines, separator)
+    lines = pc.if_else(np.isin(np.arange(len(lines)), broken), "", lines)
     path = scratch / f"{unique_name()}.csv"
-    text = text.replace(b"\r\n", b"\n").removesuffix(b"\n") + b"\n"
-    end = first_line + text.count(b"\n")
-    path.write_bytes(_numbered(text, first_line, separator))
+    path.write_bytes(_numbered(lines, first_line, separator))
     columns = {"line": "BIGINT"} | {f"c{n}": "VARCHAR" for n in range(width)}
     with open_duckdb(scratch / "ragged") as db:
         try:
@@ -34,21 +40,37 @@ def split_ragged(text: bytes, first_line: int, separator: str, width: int, scrat
         query = "SELECT DISTINCT regexp_extract(csv_line, '\\d+')::BIGINT, error_type FROM reject_errors ORDER BY 1"
         rejects = db.execute(query).fetchall()
         table = db.sql("FROM cells").to_arrow_table()
-    lines, *cells = (column.combine_chunks() for column in table.columns)
-    broken = [line for line, error_type in rejects if error_type != "TOO MANY COLUMNS"]
-    # DuckDB says nothing of a quote that is open at the end, and drops what follows it.
-    if not len(lines) or lines[-1].as_py() != end:
-        read = max([*lines[-1:].to_pylist(), *(line for line, _ in rejects), first_line - 1])
-        odd = (n for n, row in enumerate(text.split(b"\n"), first_line) if n >= read and row.count(b'"') % 2)
-        broken.append(next(odd, read))
-    if broken:
-        raise InputError("a quote is not closed, or has text after it. Correct this line.", line=broken[0])
-    return Cells(lines[:-1].to_numpy(), [each[:-1] for each in cells], [(line, TOO_LONG) for line, _ in rejects])
+    numbers, *cells = (column.combine_chunks() for column in table.columns)
+    misshapen = [(line, TOO_LONG if kind == "TOO MANY COLUMNS" else _BAD_QUOTE) for line, kind in rejects]
+    return Cells(numbers.to_numpy(), cells, misshapen + [(first_line + n, _BAD_QUOTE) for n in broken])
 
 
-def _numbered(text: bytes, first_line: int, separator: str) -> bytes:
-    """Each row behind its line number, which DuckDB's reader does not give, and then an empty row."""
-    lines = pc.split_pattern(pa.array([text], pa.string()), "\n").flatten()
+def _broken_lines(lines: pa.Array, separator: str) -> list[int]:
+    """Those whose quotes do not pair up, apart from a cell of several lines. Such a cell never holds a dated row."""
+    mark = "\\" + separator if separator != "\t" else r"\t"
+    cell = rf'(?: ?"(?:[^"]|"")*" *|(?:[^" {mark}]| [^"{mark}])[^{mark}]*| ?)'
+    row = f"^{cell}(?:{mark}{cell})*$"
+    broken, end = [], 0
+    for first in np.flatnonzero(~np.asarray(pc.match_substring_regex(lines, row))).tolist():
+        if first < end:
+            continue
+        text, *following = lines[first : first + _MOST_LINES].to_pylist()
+        longer = accumulate(
+            takewhile(lambda each: not _is_row(each, separator), following), "{}\n{}".format, initial=text
+        )
+        length = pc.index(pc.match_substring_regex(pa.array(longer), row), True).as_py()
+        end = first + 1 + max(length, 0)
+        broken += [first] * (length < 0)
+    return broken
+
+
+def _is_row(line: str, separator: str) -> bool:
+    cells = (re.sub(r'^"(.*)"$', r"\1", cell.strip()) for cell in line.split(separator))
+    return separator in line and any(map(looks_like_date, takewhile(lambda cell: '"' not in cell, cells)))
+
+
+def _numbered(lines: pa.Array, first_line: int, separator: str) -> bytes:
+    """Each row behind its line number, which DuckDB's reader does not give."""
     numbers = pa.array(np.arange(first_line, first_line + len(lines))).cast(pa.string())
     numbered = pc.binary_join_element_wise(numbers, separator, lines, "\n", "")
     return bytes(numbered.buffers()[2][: pc.sum(pc.binary_length(numbered)).as_py()])

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
@@ -22,9 +22,9 @@ _LATEST = datetime.fromisoformat("9999-12-31")
 class WorkbookSheet:
     form = Form("xlsx")
 
-    def __init__(self, sheet: CalamineSheet, name: str) -> None:
-        self._sheet = sheet
-        self.name = name
+    def __init__(self, sheet: CalamineSheet, is_alone: bool) -> None:
+        self._sheet, self.title = sheet, sheet.name
+        self.name = "" if is_alone else sheet.name
         self.head = list(islice(self._rows(), HEAD_ROWS))
         check_width(self.head)
 
@@ -53,7 +53,7 @@ def workbook_sheets(path: Path) -> Iterator[WorkbookSheet]:
             workbook = CalamineWorkbook.from_filelike(file)
         visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         for name in visible:
-            yield WorkbookSheet(workbook.get_sheet_by_name(name), name if len(visible) > 1 else "")
+            yield WorkbookSheet(workbook.get_sheet_by_name(name), len(visible) == 1)
     # zipfile raises the last two on a damaged directory: an unknown version of the format, or a name that is not text.
     except (zipfile.BadZipFile, CalamineError, NotImplementedError, UnicodeDecodeError) as error:
         raise InputError(f"the workbook is damaged or cut short ({error}). Export it again.") from None
@@ -66,6 +66,9 @@ def _text(value: object) -> str:
         case float():
             # With an exponent, 1.234 cannot be taken for a thousand and more in a sheet whose text has decimal commas.
             return repr(value) if "e" in repr(value) else f"{value!r}e0"
+        case date() if str(value) in ("1900-01-01", "1900-01-01 00:00:00"):
+            # A whole day, in a cell that shows hours.
+            return "24:00:00"
         case datetime():
             # A date is stored as a float, which can fall just short of the second that was meant.
             return f"{min(value, _LATEST) + timedelta(milliseconds=500):%Y-%m-%d %H:%M:%S}"

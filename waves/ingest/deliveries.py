@@ -1,0 +1,82 @@
+"""Reads a delivery's raw file, and records in the manifest what came of it and which settings that relied on."""
+
+import json
+import logging
+import sqlite3
+from dataclasses import replace
+
+from waves.errors import InputError
+from waves.ingest.parse import Export, parse_export, sources_of
+from waves.lake import Lake
+from waves.lake.merge import merge_readings
+from waves.site import Site
+from waves.site.model import digest
+
+log = logging.getLogger(__name__)
+
+# Raise it when the reader learns a form that it refused.
+_READER = 2
+
+
+def parse_delivery(lake: Lake, delivery: sqlite3.Row) -> Export:
+    """A purged file has become plain CSV, which its name no longer describes."""
+    site = lake.site
+    if delivery["purged_at"]:
+        site = replace(site, settings=site.settings.model_copy(update={"sources": ()}))
+    return parse_export(lake.raw_file(delivery["sha256"]), delivery["name"], site, lake.db, lake.scratch)
+
+
+def read_delivery(lake: Lake, delivery: sqlite3.Row, unreadable: str | None = None) -> Export:
+    site, refused_by = lake.site, None
+    try:
+        if unreadable:
+            raise InputError(unreadable)
+        export = parse_delivery(lake, delivery)
+    except InputError as error:
+        log.warning("Set aside %s", error.within(delivery["name"]))
+        export, refused_by = Export(problems=[(error.line or 0, error.cause)]), settings_version(site)
+    (listed := lake.set_aside_file(delivery["id"])).unlink(missing_ok=True)
+    if export.set_aside:
+        listed.parent.mkdir(exist_ok=True)
+        export.set_aside.replace(listed)
+        first = InputError(export.problems[0][1], delivery["name"], export.problems[0][0])
+        log.warning(
+            "Rows set aside: %d of %d, listed in %s. The first: %s", export.bad_rows, export.rows, listed, first
+        )
+    if export.unknown_flags:
+        log.warning("%s: %s", delivery["name"], export.about_flags())
+    outcome = {
+        "timezone": site.settings.timezone,
+        "date_order": export.date_order,
+        "sources": sources_version(site, delivery["name"]),
+        "named_by_file": export.named_by_file,
+        "refused_by": refused_by,
+        "limited_by": settings_version(site) if export.may_improve else None,
+        "rows": export.rows,
+        "problems": json.dumps(export.problems),
+        "bad_rows": export.bad_rows,
+        "readings": export.readings,
+        "first_day": str(min(export.days)) if export.days else None,
+        "last_day": str(max(export.days)) if export.days else None,
+    }
+    assignments = ", ".join(f"{column} = :{column}" for column in outcome)
+    lake.manifest.execute(f"UPDATE deliveries SET {assignments} WHERE id = :id", {**outcome, "id": delivery["id"]})
+    return export
+
+
+def merge_exports(lake: Lake, exports: dict[int, Export]) -> None:
+    if tags := {tag for export in exports.values() for tag in export.tags}:
+        merge_readings(lake, {number: export.delivered for number, export in exports.items()}, tags)
+    for export in exports.values():
+        for spool in export.delivered.spools:
+            spool.path.unlink()
+
+
+def sources_version(site: Site, name: str) -> str | None:
+    entries = [each.model_dump_json(exclude={"files"}, exclude_defaults=True) for each in sources_of(site, name)]
+    return digest(*entries) if entries else None
+
+
+def settings_version(site: Site) -> str:
+    """Of all that could let a refused file be read, which a newer WAVES may too."""
+    return digest(site.settings.model_dump_json(include={"timezone", "date_order", "sensors", "sources"}), _READER)

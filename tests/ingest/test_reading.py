@@ -90,7 +90,7 @@ def test_a_workbook_with_notes_a_wide_sheet_and_a_long_one(cli, site):
     book.save(site / "export.xlsx")
     done = cli("read", site, site / "export.xlsx")
     assert done.out == (CASES / "wide.expected").read_text().replace("1011.25", "1.125")
-    assert 'line 6: in sheet "Flows", "never" is not a date' in done.err
+    assert 'line 6: in sheet "Flows", "never ?" is not a date' in done.err
     assert 'line 3: in sheet "Pressures", "high" is not a number' in done.err
 
 

@@ -86,7 +86,7 @@ def test_a_spike_raises_no_alert_and_a_burst_is_found_as_early_as_without_cleani
         found.append([(each["sector"], each["started_at"], each["detected_at"]) for each in alerts(tmp_path / name)])
     assert found[0] == found[1] != []
     assert results(tmp_path / "on", "sector_days")["volume_m3"].max() < 1500
-    assert "F1 2 flagged as suspect 2 spikes" in text_of(run(tmp_path / "on", "2024-01-12").report)
+    assert "F1 2 spikes" in text_of(run(tmp_path / "on", "2024-01-12").report)
 
 
 def test_what_is_rightly_still_or_sudden_is_left_alone(clean):

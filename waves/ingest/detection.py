@@ -55,7 +55,7 @@ def detect_layout(sheet: Sheet, file: str, site: Site, source: Source) -> Layout
             else readings.wide(tags, not source.columns)
         )
 
-    zone = ZoneInfo(source.timezone) if source.timezone else header.zone(time, site.calendar.zone)
+    zone = ZoneInfo(source.timezone) if source.timezone else header.zone(time, site)
     parts = [TimePart(n) for n in time] if source.time_format else time_parts(columns, time, counts)
     return Layout(header, len(columns.names), parts, zone_column, zone, sensor, values, named_by)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cache
 from itertools import takewhile
-from zoneinfo import ZoneInfo
 
 from waves.errors import InputError
 from waves.ingest.headings import role_of, words_of
@@ -53,13 +52,13 @@ class Header:
         found = (each for text in texts for match in _TITLED_UNIT.findall(text) for each in match)
         return next(filter(is_unit, found), "")
 
-    def zone(self, columns: list[int], own: ZoneInfo) -> tzinfo | None:
+    def zone(self, columns: list[int], site: Site) -> tzinfo | None:
         texts = [(row[column], row.line) for row in (self.names, *self.below) for column in columns]
         titles = ((" ".join(row.cells), row.line) for row in self.titles)
         texts += [
             (text, line) for text, line in titles if re.search(r"(?i)zone|fuseau|\b(in|en|are) (utc|gmt|tu)\b", text)
         ]
-        return next((zone for text, line in texts if (zone := zone_in(text, own, line)) is not None), None)
+        return next((zone for text, line in texts if (zone := zone_in(text, site, line)) is not None), None)
 
     def titled(self, role: str) -> str:
         """The value of a title such as "Unit: L/s"."""

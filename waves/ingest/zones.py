@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from waves.errors import InputError
 from waves.ingest.spellings import ZONE_MINUTES
+from waves.site import Site
 
 _OFFSET = re.compile(
     r"(?:(?<![A-Za-z])(?i:utc|gmt|tu)(?![a-z])|(?:UTC|(?<=[a-z])Utc)(?![a-z]))\s*(?:([-+−])\s*(1[0-4]|0?\d)(?::?([0-5]\d))?)?"
@@ -21,8 +22,9 @@ def offset_in(text: str) -> tzinfo | None:
     return timezone((1 if match[1] == "+" else -1) * timedelta(hours=int(match[2]), minutes=int(match[3] or 0)))
 
 
-def zone_in(text: str, own: ZoneInfo, line: int) -> tzinfo | None:
-    """An abbreviation, or Windows' "(UTC+01:00) Paris", may or may not change with the clocks. `own` is the site's."""
+def zone_in(text: str, site: Site, line: int) -> tzinfo | None:
+    """An abbreviation, or Windows' "(UTC+01:00) Paris", may or may not change with the clocks."""
+    own = site.calendar.zone
     seasons = [datetime(2024, month, 1, tzinfo=own) for month in (1, 7)]
     if named := _IANA.search(text):
         try:
@@ -40,6 +42,8 @@ def zone_in(text: str, own: ZoneInfo, line: int) -> tzinfo | None:
             return own
         stated = short[1]
     else:
+        return None
+    if site.is_draft:
         return None
     raise InputError(
         f'it is not clear which zone "{stated[:60]}" is. Set timezone for this file, under [[sources]].', line=line

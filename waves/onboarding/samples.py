@@ -64,7 +64,7 @@ class Survey:
 
 def blank_site(folder: Path) -> Site:
     """In UTC no hour is skipped or repeated, so times without an offset come back as they are written."""
-    return Site(folder, Settings(name="draft", timezone="UTC"))
+    return Site(folder, Settings(name="draft", timezone="UTC"), is_draft=True)
 
 
 def with_settings(site: Site, **settings: object) -> Site:

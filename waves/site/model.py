@@ -59,6 +59,8 @@ class Site:
     settings: Settings
     elsewhere: Path | None = None
     """Takes the place of `var/`, for a trial that must leave the site as it is."""
+    is_draft: bool = False
+    """Its time zone is a guess, against which no file can be checked."""
 
     @property
     def name(self) -> str:

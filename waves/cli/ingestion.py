@@ -29,9 +29,9 @@ def take_in(
     ] = None,
 ) -> None:
     """Take the inbox, and any other exports, into the lake. If it is stopped, run it again: it resumes."""
+    from waves import clock
     from waves.ingest import ingest
     from waves.lake import Readings, open_lake
-    from waves.morning import today
     from waves.site import load_site
     from waves.timeline import ONE_DAY
 
@@ -40,7 +40,7 @@ def take_in(
         raise InputError("no such file or folder.", missing[0])
     with open_lake(loaded) as lake:
         (before,) = lake.manifest.execute("SELECT coalesce(max(id), 0) FROM deliveries").fetchone()
-        ingest(lake, today(loaded) - ONE_DAY, paths or ())
+        ingest(lake, loaded.calendar.day_of(clock.now()) - ONE_DAY, paths or ())
         query = """
             SELECT count(*), count(refused_by), total(rows), total(bad_rows) FROM deliveries WHERE id > ?"""
         files, refused, rows, bad = map(int, lake.manifest.execute(query, (before,)).fetchone())

@@ -2,13 +2,15 @@
 
 import hashlib
 import logging
-import os.path
+import os
 import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from waves.background import in_background
 from waves.files import flush
 from waves.lake import Lake
 from waves.site import Site
@@ -79,15 +81,22 @@ def _stamp(path: Path) -> str:
 def _keep(lake: Lake, path: Path, stamp: str) -> str | None:
     """Copy a file into the lake, and return its hash unless it has changed since it had this stamp."""
     copy = lake.scratch / "raw"
+    hashing = in_background(partial(_sha256, path))
     with path.open("rb") as source, copy.open("wb") as target:
         shutil.copyfileobj(source, target)
+        target.flush()
+        os.fsync(target.fileno())
+    sha256 = hashing.result()
     if _stamp(path) != stamp:
         return None
-    with copy.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     if not (kept := lake.raw_file(sha256)).exists():
         kept.parent.mkdir(parents=True, exist_ok=True)
         copy.chmod(0o440)
-        flush(copy)
         copy.replace(kept)
+        flush(kept)
     return sha256
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -39,7 +39,7 @@ def write_stored(readings: Columns, day: date, path: Path) -> None:
             stored_table(readings, day),
             file,
             row_group_size=_ROW_GROUP,
-            use_dictionary=["value", "quality"],
+            use_dictionary=["quality"],
             column_encoding=dict.fromkeys(("day", "series", "time", "delivery"), "DELTA_BINARY_PACKED"),
             write_statistics=["time", "series"],
             write_batch_size=16_384,

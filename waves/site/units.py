@@ -74,7 +74,7 @@ class Conversion:
 @cache
 def conversion(unit: str, measure: Measure) -> Conversion | None:
     """How to store values written in `unit`, or None if it is not a unit of that measure."""
-    if unit == STORED_UNITS[measure]:
+    if _folded(unit) == _folded(STORED_UNITS[measure]):
         return Conversion()
     if (source := _parse(unit)) is None:
         return None
@@ -96,7 +96,12 @@ def nearest_unit(text: str, measure: Measure) -> str:
 
 def is_unit(text: str) -> bool:
     """Whether some sensor could report in it: "L/s" is one, the "min" of "P1 (min)" is not."""
-    return any(conversion(text, measure) for measure in STORED_UNITS)
+    is_stored = _folded(text) in map(_folded, STORED_UNITS.values())
+    return is_stored or any(conversion(text, measure) for measure in STORED_UNITS)
+
+
+def _folded(unit: str) -> str:
+    return unicodedata.normalize("NFKC", unit).lower()
 
 
 def _parse(unit: str) -> Any:

@@ -25,7 +25,7 @@ from waves.ingest.spellings import looks_like_date, looks_like_serial
 
 MAX_LINE = 1_000_000
 _SEPARATORS = "\t;|,"
-_CHUNK = 8_000_000
+_CHUNK = 4_000_000
 
 
 class DelimitedSheet:
@@ -58,13 +58,11 @@ class DelimitedSheet:
     def _chunks(self, after_line: int) -> Iterator[tuple[bytes, int, int]]:
         """Whole rows in UTF-8, with the numbers of their first line and of the next one's."""
         decoder = codecs.getincrementaldecoder(self.form.encoding)(errors="replace")
-        is_utf8 = self.form.encoding.startswith("utf-8")
         line, rest, more = 1, b"", True
         with self._path.open("rb") as file:
             while more:
                 more = len(read := file.read(_CHUNK)) == _CHUNK
-                is_plain = is_utf8 and file.tell() > _CHUNK and not decoder.getstate()[0] and read.isascii()
-                text = rest + (read if is_plain else decoder.decode(read, not more).encode(errors="replace"))
+                text = rest + self._as_utf8(read, decoder, is_first=file.tell() <= _CHUNK, is_last=not more)
                 text = _without_lone_returns(text, more)
                 ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
                 if len(long := np.flatnonzero(np.diff(ends, prepend=0, append=len(text)) > MAX_LINE)):
@@ -75,6 +73,15 @@ class DelimitedSheet:
                 if start < end:
                     yield text[start:end], line + skipped, line + len(ends)
                 line, rest = line + len(ends), text[end:]
+
+    def _as_utf8(self, read: bytes, decoder: codecs.IncrementalDecoder, is_first: bool, is_last: bool) -> bytes:
+        """Decoding costs as much as parsing, so the usual cases go round it."""
+        if self.form.encoding.startswith("utf-8") and not is_first and not decoder.getstate()[0] and read.isascii():
+            return read
+        # Windows-1252 differs from Latin-1, which Python decodes many times faster, only from 0x80 to 0x9F.
+        if self.form.encoding == "cp1252" and np.frombuffer(read, np.int8).min(initial=0) >= 0xA0 - 0x100:
+            return read.decode("latin-1").encode()
+        return decoder.decode(read, is_last).encode(errors="replace")
 
     def _split(self, text: bytes, line: int, next_line: int, width: int) -> Cells:
         separator, misshapen = self.form.separator, []

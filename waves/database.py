@@ -30,6 +30,16 @@ def open_duckdb(spill: Path) -> duckdb.DuckDBPyConnection:
     return connection
 
 
+@contextmanager
+def as_written(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """Keep the left of each join streaming. The planner misjudges the readings' size, and would spill them to disk."""
+    connection.execute("SET disabled_optimizers = 'common_subplan, join_order, build_side_probe_side'")
+    try:
+        yield
+    finally:
+        connection.execute("RESET disabled_optimizers")
+
+
 def read_parquet(connection: duckdb.DuckDBPyConnection, files: Iterable[Path]) -> duckdb.DuckDBPyRelation:
     """DuckDB takes a path for a pattern, and a folder named `a=b` for a column. A site's folder is neither."""
     return connection.read_parquet([glob.escape(str(file)) for file in files], hive_partitioning=False)

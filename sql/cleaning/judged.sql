@@ -1,23 +1,15 @@
--- Each reading from $start on, with the reason that it cannot be trusted, and the time of the next.
--- Reads `measured`, `hours`, `frozen`, `days` and `entries`.
+-- Each reading of a day that is not sound, with the reason that it cannot be trusted, and the time of the next.
+-- Reads `measured`, `hours`, `usual`, `frozen`, `sound`, `days` and `entries`.
 --
 -- A day is judged by itself, so that it comes out the same in any run. It is lent the last reading of the day before,
 -- and with hindsight the first of the day after.
-WITH usual AS (
-    SELECT entry, hour, quantile_disc(low, 0.15) OVER around AS usual_low, quantile_disc(high, 0.85) OVER around AS usual_high,
-           count(low) OVER around >= 3 AS is_known
-    FROM hours
-    WINDOW around AS (PARTITION BY entry ORDER BY hour
-                      RANGE BETWEEN 86_400_000_000 PRECEDING AND if($hindsight, 86_400_000_000, 0) FOLLOWING EXCLUDE CURRENT ROW)
-),
-
-own AS (
+WITH own AS (
     SELECT m.entry, m.day, time, m.value, quality::ENUM('good', 'estimated', 'suspect', 'filled') AS quality, since, delivery,
            time - (time - midnight) % 3_600_000_000 AS hour, true AS is_own,
            CASE WHEN impossible THEN 'impossible' WHEN f.value = m.value THEN 'frozen'
            END::ENUM('impossible', 'frozen', 'spike') AS flag,
            if(flag IS NULL, level_of(m.value, quality, impossible, time, since), NULL) AS level
-    FROM measured m JOIN days USING (day)
+    FROM measured m ANTI JOIN sound USING (entry, day) JOIN days USING (day)
     LEFT JOIN (SELECT entry, hour AS frozen_hour, arg_min(value, value) AS value FROM frozen GROUP BY ALL) f
         ON f.entry = m.entry AND frozen_hour = time - (time - midnight) % 3_600_000_000
     WHERE m.value IS NOT NULL
@@ -38,7 +30,8 @@ sequenced AS (
     FROM (FROM own
           UNION ALL BY NAME
           SELECT *, level AS value, false AS is_own
-          FROM lent SEMI JOIN (FROM days WHERE midnight >= $start::BIGINT AND midnight < $end::BIGINT) USING (day))
+          FROM lent ANTI JOIN sound USING (entry, day)
+          SEMI JOIN (FROM days WHERE midnight >= $start::BIGINT AND midnight < $end::BIGINT) USING (day))
     WINDOW today AS (PARTITION BY entry, day ORDER BY time)
 ),
 
@@ -58,7 +51,8 @@ spiked AS (
                     AND (next_time - time <= 3600e6 OR $hindsight AND hold IS NULL AND next_time - time <= time - last_time)
                     AND (level > high + margin OR level < low - margin
                          OR level = 0 AND is_known AND low > 0.1 * high AND measures <> 'pressure') END AS is_spike
-    FROM sequenced JOIN entries USING (entry) LEFT JOIN usual USING (entry, hour)
+    FROM sequenced JOIN entries USING (entry)
+    LEFT JOIN (SELECT entry, hour, usual_low, usual_high, is_known FROM usual) USING (entry, hour)
 )
 
 SELECT entry, day, time, value, quality, since, delivery, is_own, next_time - time AS gap,

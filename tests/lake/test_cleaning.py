@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import waves
+from tests.seeds import seeds
 from tests.sites import ZONE, alerts, deliver, demand, make_site, readings, results, run, text_of, times, town_flows
-from waves.ingest import ingest
+from waves.ingest import ingest, read_export
 from waves.lake import Readings, cleaning, open_lake
 
 SITE = """
@@ -179,6 +180,31 @@ def test_a_jittery_loggers_outage_is_not_held_and_a_huge_volume_is_doubted_at_on
     run(tmp_path, DAY)
     assert list(results(tmp_path, "sector_days").query("sector == 'North'")["coverage"])[-1] == pytest.approx(13 / 24)
     assert list(readings(tmp_path, "2024-01-01", DAY).query("sensor == 'C1'")["quality"]) == ["good", "suspect"]
+
+
+@pytest.mark.parametrize("seed", seeds(1))
+def test_skipping_the_sound_days_changes_nothing(tmp_path, monkeypatch, seed):
+    random, columns = np.random.default_rng(seed), {}
+    for n in range(60):
+        series = flow("2024-01-04", random.choice(["10min", "20min", "1h"])) - random.choice([0, 0, 25, 50])
+        for place in random.integers(0, len(series), random.integers(0, 4)):
+            series.iloc[place] = random.choice([np.nan, 0, *(series.iloc[place] * random.uniform(-1, 5, 4))])
+        columns[f"S{n}"] = series.round(2)
+    kinds = ('"flow", unit = "m3/h"', '"pressure", unit = "bar"', '"volume", unit = "m3"')
+    sensors = "".join(f"S{n} = {{ measures = {kinds[n % 3]} }}\n" for n in range(60))
+    deliver(site := make_site(tmp_path, f"[sensors]\n{sensors}"), pd.DataFrame(columns).rename_axis("time"))
+    sql, found = cleaning.sql, []
+    for condition in ("TRUE", "FALSE"):
+        monkeypatch.setattr(
+            cleaning, "sql", lambda name, c=condition: f"FROM ({sql(name)}) WHERE {c}" if "sound" in name else sql(name)
+        )
+        with read_export(loaded := waves.load_site(site), site / "inbox/export.csv", cleaned=True) as preview:
+            in_file = preview.db.sql("FROM readings ORDER BY time, sensor").df()
+        with open_lake(loaded) as lake:
+            ingest(lake, series.index[-1].date())
+        found.append(pd.concat([in_file, readings(site, "2024-01-01", "2024-01-04")]))
+    assert {"spike", "gap"} <= set(found[0]["reason"])
+    pd.testing.assert_frame_equal(*found)
 
 
 def test_a_day_is_cleaned_alike_in_any_run_and_without_the_days_after_it(tmp_path, monkeypatch):

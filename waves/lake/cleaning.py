@@ -3,6 +3,7 @@
 Nothing is stored: the lake keeps the raw values, so a better method or a corrected setting applies to all history.
 """
 
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,7 +12,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from waves.database import read_parquet, sql
+from waves.database import as_written, read_parquet, sql
 from waves.files import unique_name
 from waves.lake.bindings import Bindings, Query
 from waves.timeline import DAY, ONE_DAY, Calendar, Span, days_between
@@ -41,13 +42,14 @@ class Cleaner:
         # A value can hold into a day that has no reading.
         known = sorted({*self.sizes, *(day + ONE_DAY for day in self.sizes)})
         first, last = self.calendar.day_of(span.start), self.calendar.day_of(span.end - 1)
-        for file in [file for file, block in self._blocks.items() if block.end <= span.start][:-1]:
-            del self._blocks[file]
-            file.unlink()
+        for folder in [folder for folder, block in self._blocks.items() if block.end <= span.start][:-1]:
+            del self._blocks[folder]
+            shutil.rmtree(folder)
         for place, day in enumerate(known):
             if first <= day <= last and not self._has(day):
-                self._clean(day, self._block_end(known[place:], last))
-        files = [file for file, block in self._blocks.items() if block & span]
+                with as_written(self.db):
+                    self._clean(day, self._block_end(known[place:], last))
+        files = [file for folder, block in self._blocks.items() if block & span for file in sorted(folder.iterdir())]
         if not files:
             self.expose(Span(span.start, span.start + 1))
             return self.bindings.only(()).as_read(self.db, span)
@@ -75,28 +77,36 @@ class Cleaner:
         db.register("entries", bindings.entries)
         db.register("days", _days(calendar, Span(deep.start, around.end)))
 
-        self._on_measured("CREATE OR REPLACE TEMP TABLE hours AS", "hours", bindings, around)
+        self._make("hours", *self._on_measured("hours", bindings, around))
         # Only a sensor that was still all yesterday can have frozen before these hours begin.
         yesterday = "FROM hours JOIN entries USING (entry) WHERE day = ? AND judged AND frozen_hours IS NOT NULL"
         still = f"SELECT entry {yesterday} GROUP BY entry HAVING min(low) = max(high) AND min(low) <> 0"
         if entries := [entry for (entry,) in db.execute(still, [first - ONE_DAY]).fetchall()]:
-            self._on_measured("INSERT INTO hours", "hours", bindings.only(entries), deep)
-        parameters = {"hindsight": self.hindsight, "longest": _LONGEST_FROZEN}
-        db.execute(f"CREATE OR REPLACE TEMP TABLE frozen AS {sql('cleaning/frozen')}", parameters)
-        self._on_measured("CREATE OR REPLACE TEMP TABLE judged AS", "judged", bindings, block)
-        db.execute(f"CREATE OR REPLACE TEMP TABLE cadences AS {sql('cleaning/cadences')}")
+            query, parameters = self._on_measured("hours", bindings.only(entries), deep)
+            db.execute(f"INSERT INTO hours {query}", parameters)
+        hindsight = {"hindsight": self.hindsight}
+        self._make("frozen", sql("cleaning/frozen"), {**hindsight, "longest": _LONGEST_FROZEN})
+        self._make("usual", sql("cleaning/usual"), hindsight)
+        self._make("sound", sql("cleaning/sound"), hindsight)
+        self._make("judged", *self._on_measured("judged", bindings, block))
+        self._make("cadences", sql("cleaning/cadences"), {})
 
-        file = self.scratch / f"{unique_name()}.parquet"
-        db.execute(f"COPY ({sql('cleaning/cleaned')}) TO ? (FORMAT parquet)", [str(file)])
-        db.execute("DROP TABLE hours; DROP TABLE frozen; DROP TABLE judged; DROP TABLE cadences")
+        (folder := self.scratch / unique_name()).mkdir()
+        parts: list[Query] = [(sql("cleaning/cleaned"), {}), self._on_measured("untouched", bindings, block)]
+        for name, (query, parameters) in enumerate(parts):
+            db.execute(f"COPY ({query}) TO $file (FORMAT parquet)", {**parameters, "file": str(folder / str(name))})
+        for table in ("hours", "frozen", "usual", "sound", "judged", "cadences"):
+            db.execute(f"DROP TABLE {table}")
         db.unregister("days")
-        self._blocks[file] = block
+        self._blocks[folder] = block
 
-    def _on_measured(self, statement: str, step: str, bindings: Bindings, span: Span) -> None:
+    def _make(self, table: str, query: str, parameters: Mapping[str, object]) -> None:
+        self.db.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS {query}", parameters)
+
+    def _on_measured(self, step: str, bindings: Bindings, span: Span) -> Query:
         self.expose(Span(span.start - bindings.look_back, span.end))
         measured, parameters = bindings.measured(self.db, span, self.hindsight)
-        query = f"{statement} WITH measured AS NOT MATERIALIZED ({measured}) FROM ({sql(f'cleaning/{step}')})"
-        self.db.execute(query, parameters)
+        return f"WITH measured AS NOT MATERIALIZED ({measured}) FROM ({sql(f'cleaning/{step}')})", parameters
 
 
 def _days(calendar: Calendar, span: Span) -> pa.Table:

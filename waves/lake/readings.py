@@ -5,7 +5,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from waves.database import read_parquet
+from waves.database import as_written, read_parquet
 from waves.lake.bindings import Bindings, Query
 from waves.lake.cleaning import Cleaner
 from waves.lake.shelves import SCHEMA
@@ -55,7 +55,8 @@ class Readings:
         """Those that were delivered, not those that cleaning adds."""
         self._expose_span(Span(span.start - self.bindings.look_back, span.end))
         query, parameters = self.bindings.as_read(self._lake.db, span)
-        return int(self._lake.db.execute(f"SELECT count(*) FROM ({query})", parameters).fetchall()[0][0])
+        with as_written(self._lake.db):
+            return int(self._lake.db.execute(f"SELECT count(*) FROM ({query})", parameters).fetchall()[0][0])
 
     def cleaned(self, span: Span) -> Query:
         """SQL and parameters for a span's readings, with `raw` and `reason`. They hold until the next call."""

@@ -43,8 +43,6 @@ class WorkbookSheet:
 def workbook_sheets(path: Path) -> Iterator[WorkbookSheet]:
     try:
         with zipfile.ZipFile(path) as archive:
-            if "xl/workbook.xml" not in archive.namelist():
-                raise InputError("this is an archive, not a workbook. Unpack it into the inbox.")
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(
                     f"the workbook unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB. Deliver it as CSV."

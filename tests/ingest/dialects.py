@@ -85,7 +85,10 @@ def each_way():
 
 def save(table, units, dialect, random):
     """`table` has a local time index and a column for each sensor, whose stored units are in `units`."""
-    if dialect.stamp in LOCAL_STAMPS and table.index.tz_localize(None).has_duplicates:
+    if (
+        dialect.stamp in LOCAL_STAMPS
+        and table.index.tz_localize(None).tz_localize(table.index.tz, ambiguous="NaT").hasnans
+    ):
         # Only the order of the rows, in one table, tells the two hours apart.
         dialect = replace(dialect, order=dialect.order.replace("shuffled", "time"), sheets=1, repeats=False)
     is_grid = dialect.format in ("csv", "xlsx")

@@ -23,7 +23,8 @@ placed AS (
 nights AS (
     SELECT night, bool_or(is_told) AS has_turn, min(position) FILTER (is_late) AS turn,
            arg_min(early, position) FILTER (is_late) AS turn_stamp, list(DISTINCT early) FILTER (is_told AND NOT is_late) AS first_pass,
-           max(position) - min(position) + 1 = count(DISTINCT position)
+           -- The hours' rows then stand together, but for a few blank or bad ones.
+           max(position) - min(position) + 1 <= 1.5 * count(DISTINCT position)
            AND max(position) FILTER (is_told AND NOT is_late) < turn AS in_time_order
     FROM placed
     GROUP BY night

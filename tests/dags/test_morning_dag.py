@@ -8,8 +8,9 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
@@ -56,11 +57,13 @@ class Airflow:
         services = [["api-server", "--host", "127.0.0.1", "--port", str(self.port)], ["scheduler", "--skip-serve-logs"]]
         with (self.home / "services.log").open("w") as log:
             options = {"env": self.environment, "stdout": log, "stderr": log, "start_new_session": True}
-            processes = [subprocess.Popen(["airflow", *service], **options) for service in services]
+            processes = [subprocess.Popen(["airflow", *services[0]], **options)]
             try:
+                # A task that is started before the API answers fails.
                 while not self._answers():
                     assert processes[0].poll() is None
                     time.sleep(1)
+                processes.append(subprocess.Popen(["airflow", *services[1]], **options))
                 yield
             finally:
                 for process in processes:
@@ -68,8 +71,10 @@ class Airflow:
                     process.wait()
 
     def _answers(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as api, suppress(OSError):
+            api.request("GET", "/execution/health")
+            return api.getresponse().status < 500
+        return False
 
 
 def test_the_dag_runs_yesterday_on_spark_and_the_report_appears(cli, tmp_path):

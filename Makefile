@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup java browser redis mosquitto demo test test-all lint lock
+.PHONY: setup java browser redis mosquitto demo test test-all lint lock vendor
 
 # The morning run needs no Redis, so its absence is only told.
 setup: .venv/installed java
@@ -37,3 +37,13 @@ lint: .venv/installed
 lock: .venv/installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
 		pyproject.toml --output-file requirements.txt
+
+# The console serves these itself. They are committed, so that neither users nor a closed network need npm.
+VENDOR := waves/server/static/vendor
+vendor:
+	rm -rf $(VENDOR) && mkdir -p $(VENDOR)/uplot $(VENDOR)/leaflet && cd $(VENDOR) && \
+	tar xzf $$(npm pack --silent uplot@1.6.32) -C uplot --strip-components 1 \
+		package/LICENSE package/dist/uPlot.iife.min.js package/dist/uPlot.min.css && \
+	tar xzf $$(npm pack --silent leaflet@1.9.4) -C leaflet --strip-components 1 \
+		package/LICENSE package/dist/leaflet.js package/dist/leaflet.css && \
+	rm *.tgz

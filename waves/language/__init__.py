@@ -4,14 +4,17 @@ import json
 import math
 import tomllib
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from waves.timeline import Calendar, Instant
 
+LANGUAGES = {"en": "English", "fr": "Français"}
 _UNKNOWN = "–"
 
 
+@cache
 def phrases(code: str) -> dict[str, Any]:
     """A language is a folder, with a file for each subject."""
     files = sorted((Path(__file__).parent / code).glob("*.toml"))

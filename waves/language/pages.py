@@ -3,7 +3,11 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 
-def template(package: str, name: str) -> Template:
+def environment(package: str) -> Environment:
     return Environment(
         loader=PackageLoader(package), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    ).get_template(name)
+    )
+
+
+def template(package: str, name: str) -> Template:
+    return environment(package).get_template(name)

@@ -1,7 +1,6 @@
 """The journal: what cannot be recomputed from the lake."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -9,6 +8,7 @@ from dataclasses import fields, replace
 from datetime import date
 
 from waves import clock
+from waves.author import author
 from waves.database import open_sqlite, transaction
 from waves.filters.feedback import Change, Exclusion
 from waves.lake.days import ALERT_COLUMNS
@@ -94,7 +94,7 @@ class Journal:
     def add_status(self, alert_id: str, status: Status) -> None:
         row = {
             "alert": alert_id,
-            **vars(replace(status, note=_text(status.note), author=_author(), set_at=clock.now())),
+            **vars(replace(status, note=_text(status.note), author=author(), set_at=clock.now())),
         }
         query = f"INSERT INTO statuses ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         self._connection.execute(query, list(row.values()))
@@ -110,12 +110,12 @@ class Journal:
 
     def add_work(self, sectors: Sequence[str], period: Span, note: str | None, flow_m3h: float | None) -> int | None:
         query = "INSERT INTO works (sectors, since, until, note, flow_m3h, author, set_at) VALUES (?, ?, ?, ?, ?, ?, ?)"
-        row = json.dumps(sectors), period.start, period.end, _text(note), flow_m3h, _author(), clock.now()
+        row = json.dumps(sectors), period.start, period.end, _text(note), flow_m3h, author(), clock.now()
         return self._connection.execute(query, row).lastrowid
 
     def remove_work(self, number: int) -> None:
         query = "INSERT OR IGNORE INTO work_removals VALUES (?, ?, ?)"
-        self._connection.execute(query, (number, _author(), clock.now()))
+        self._connection.execute(query, (number, author(), clock.now()))
 
     def changes(self) -> list[Change]:
         undone = dict(self._connection.execute("SELECT change, undone FROM undos ORDER BY id").fetchall())
@@ -133,7 +133,7 @@ class Journal:
 
     def add_undo(self, change_id: str, undone: bool) -> None:
         query = "INSERT INTO undos (change, undone, author, set_at) VALUES (?, ?, ?, ?)"
-        self._connection.execute(query, (change_id, undone, _author(), clock.now()))
+        self._connection.execute(query, (change_id, undone, author(), clock.now()))
 
     def add_missed_deadline(self, day: date, deadline: Instant) -> None:
         self._connection.execute("INSERT OR IGNORE INTO missed_deadlines VALUES (?, ?)", (str(day), deadline))
@@ -146,10 +146,6 @@ class Journal:
 def _text(note: str | None) -> str | None:
     """A terminal that is not in UTF-8 leaves bytes in an argument, which SQLite refuses."""
     return note and note.encode(errors="replace").decode()
-
-
-def _author() -> str:
-    return os.environ.get("USER") or os.environ.get("LOGNAME") or "unknown"
 
 
 @contextmanager

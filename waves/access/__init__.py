@@ -1,0 +1,1 @@
+"""Accounts, their rights, and the record of what each has changed."""

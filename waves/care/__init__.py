@@ -1,0 +1,1 @@
+"""What is running, what is wrong, and how to mend it."""

@@ -1,0 +1,1 @@
+"""Takes reports and alerts to people and programs, through a durable outbox."""

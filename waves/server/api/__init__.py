@@ -1,0 +1,1 @@
+"""The JSON API, under `/api`. Every change goes through it, also those made on a page."""

@@ -13,7 +13,7 @@ import uvicorn
 
 from waves.errors import WavesError
 from waves.server.app import create_app
-from waves.server.evaluation import warm_up
+from waves.server.confinement import warm_up
 from waves.server.follow import Follower
 from waves.server.snapshots import Snapshots
 from waves.server.state import Served

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from waves.errors import InputError
 from waves.files import read_text
+from waves.site.airflow import Airflow
 from waves.site.consistency import KeyPath, Mistake, mistakes
 from waves.site.live import Kafka, Live, Redis
 from waves.site.model import Site, did_you_mean
@@ -19,7 +20,7 @@ from waves.site.settings import Cost, Schedule, SectorEntry, SensorEntry, Settin
 from waves.site.sources import Source
 
 _TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Cost, Schedule, Source)
-_TABLES += (Live, Kafka, Redis)
+_TABLES += (Airflow, Live, Kafka, Redis)
 _TOML_REMEDIES = {
     "overwrite|twice|Duplicate": "Give each name once; what changes over time is a list of entries.",
     "Unescaped|hex": "Write paths with / in place of \\.",

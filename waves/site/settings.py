@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from waves.site.airflow import Airflow
 from waves.site.holidays import holidays_of
 from waves.site.live import Live
 from waves.site.sources import Source
@@ -159,6 +160,7 @@ class Settings(Table):
     sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(as_list), Field(min_length=1)]] = {}
     sources: Annotated[tuple[Source, ...], BeforeValidator(as_list)] = ()
     schedule: Schedule = Schedule()
+    airflow: Airflow = Airflow()
     live: Live = Live()
     triplestore: Triplestore = Triplestore()
     endpoints: dict[Name, Annotated[Endpoint, BeforeValidator(_as_endpoint)]] = {}

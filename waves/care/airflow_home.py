@@ -1,0 +1,77 @@
+"""The folder of an Airflow that `waves up` runs: where it listens, and which sites have joined it."""
+
+import fcntl
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from waves.site import Site
+
+VERSION = 1
+
+
+class Member(NamedTuple):
+    folder: str
+    dag_id: str
+    environment: dict[str, str]
+    """What its tasks need of the environment of its own `waves up`."""
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+
+    @classmethod
+    def of(cls, site: Site) -> "Home":
+        shared = site.settings.airflow.home
+        # Unlike Path's, these raise nothing on an unknown user or a loop of links.
+        return cls(Path(os.path.realpath(site.folder / os.path.expanduser(shared or site.var / "airflow"))))  # noqa: PTH111
+
+    @property
+    def logs(self) -> Path:
+        return self.folder / "logs"
+
+    @property
+    def record_file(self) -> Path:
+        return self.folder / "waves.json"
+
+    @property
+    def sites(self) -> Path:
+        return self.folder / "sites"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What the last start left: `port`, `url` and the `schema` of the database. All can be made again."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            if (record := json.loads(self.record_file.read_bytes()))["version"] == VERSION:
+                return dict(record)
+        return {}
+
+    @property
+    def url(self) -> str | None:
+        """None unless it runs: the port that it has left may be another program's by now."""
+        return self.record.get("url") if is_locked(self.logs / "api-server.lock") else None
+
+    def members(self) -> list[Member]:
+        """The sites whose `waves up` runs, in the order in which they joined. Each holds a lock on its file."""
+        joined = []
+        for file in filter(is_locked, self.sites.glob("*.json")):
+            with suppress(FileNotFoundError):
+                said = json.loads(file.read_bytes())
+                if said["version"] == VERSION:
+                    joined.append((file.stat().st_mtime_ns, Member(*(said[key] for key in Member._fields))))
+        return [member for _, member in sorted(joined)]
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        pass
+    return False

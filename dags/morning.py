@@ -24,7 +24,7 @@ def morning(folder: str) -> "Morning":
 
     run = get_current_context()["dag_run"]
     # A run started by hand may have no logical date.
-    return Morning.launched_at(run.logical_date or run.run_after, load_site(folder))
+    return Morning.launched_at(run.logical_date or run.run_after, load_site(folder), run.run_id)
 
 
 @task.sensor(**WAIT)  # type: ignore[untyped-decorator]

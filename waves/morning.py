@@ -1,6 +1,7 @@
 """The morning run: ingest, replay, publish, report. The command runs the four in turn, and the DAG as four tasks."""
 
 import logging
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date, time
 from pathlib import Path
@@ -15,6 +16,7 @@ from waves.lake import Days, Lake, Readings, open_lake
 from waves.replay import replay_days
 from waves.report import write_report
 from waves.report.outputs import write_outputs
+from waves.runs import Recorder
 from waves.serving import publish
 from waves.serving.changes import undone_changes
 from waves.site import Site
@@ -46,14 +48,19 @@ def run(
     first = day or today(site) - ONE_DAY
     first, last = check_days(first, to or first)
     how = load_engine(engine), _pace(site, speed, finish_by), _slice_length(slice)
-    with open_lake(site) as lake:
-        ingest(lake, last)
-        graph = graph_of(lake)
-        micro_batches = replay(lake, graph, first, last, *how)
-        publish(lake)
-        return Run(
-            report(lake, graph, first, last), Readings(lake).count(site.calendar.span(first, last)), micro_batches
-        )
+    step = Recorder(site, first, last, engine).step
+    with ExitStack() as held:
+        with step("ingest"):
+            lake = held.enter_context(open_lake(site))
+            ingest(lake, last)
+        with step("replay"):
+            graph = graph_of(lake)
+            micro_batches = replay(lake, graph, first, last, *how)
+        with step("publish"):
+            publish(lake)
+        with step("report"):
+            page = report(lake, graph, first, last)
+        return Run(page, Readings(lake).count(site.calendar.span(first, last)), micro_batches)
 
 
 def graph_of(lake: Lake) -> FilterGraph:

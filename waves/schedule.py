@@ -1,6 +1,7 @@
 """The morning run as a scheduler sees it: steps that can each be retried, and the hours that bound them."""
 
 import logging
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from pathlib import Path
@@ -11,8 +12,9 @@ from waves.engines import load_engine
 from waves.errors import WavesError
 from waves.ingest import ingest
 from waves.lake import open_lake
-from waves.lake.coverage import has_arrived
+from waves.lake.coverage import awaited_sensors
 from waves.report import report_path
+from waves.runs import Attempt, Recorder, StepName
 from waves.serving import publish
 from waves.serving.journal import open_journal
 from waves.site import Site
@@ -25,43 +27,48 @@ log = logging.getLogger(__name__)
 class Morning:
     site: Site
     day: date
+    scheduler_run: str = "manual"
+    """The scheduler's name for the run, by which its steps and their retries are recorded as one."""
 
     @classmethod
-    def launched_at(cls, launch: datetime, site: Site) -> "Morning":
+    def launched_at(cls, launch: datetime, site: Site, scheduler_run: str = "manual") -> "Morning":
         """A run is for the local day before its launch."""
-        return cls(site, site.calendar.day_of(instant(launch)) - ONE_DAY)
+        return cls(site, site.calendar.day_of(instant(launch)) - ONE_DAY, scheduler_run)
 
     def may_start(self) -> bool:
         """Whether the day's exports have all arrived, or it is too late to wait for them."""
-        with open_lake(self.site) as lake:
+        cutoff = self.site.settings.schedule.cutoff
+        with self._step("wait") as attempt, open_lake(self.site) as lake:
             # Only reading the files shows how far they go. None is read twice.
             ingest(lake, self.day)
-            if has_arrived(lake, self.day):
+            awaited = awaited_sensors(lake, self.day)
+            attempt.awaited = awaited or []
+            if awaited is None:
                 return True
-        cutoff = self.site.settings.schedule.cutoff
-        if clock.now() < self._at(cutoff):
-            log.info("Waiting until %s for the exports of %s", f"{cutoff:%H:%M}", self.day)
-            return False
+            if clock.now() < self._at(cutoff):
+                log.info("Waiting until %s for the exports of %s", f"{cutoff:%H:%M}", self.day)
+                attempt.outcome = "waiting"
+                return False
         log.warning("The exports of %s are incomplete after %s. Going on without them.", self.day, f"{cutoff:%H:%M}")
         return True
 
     def ingest(self) -> None:
-        with open_lake(self.site) as lake:
+        with self._step("ingest"), open_lake(self.site) as lake:
             ingest(lake, self.day)
 
     def replay(self) -> int:
         schedule = self.site.settings.schedule
         # The hour is that of the day's own morning, so a backfill finds it long past and does not wait for it.
         pace = Pace(schedule.speed, None if schedule.finish_by is None else self._at(schedule.finish_by))
-        with open_lake(self.site) as lake:
+        with self._step("replay"), open_lake(self.site) as lake:
             return morning.replay(lake, morning.graph_of(lake), self.day, self.day, load_engine(schedule.engine), pace)
 
     def publish(self) -> None:
-        with open_lake(self.site) as lake:
+        with self._step("publish"), open_lake(self.site) as lake:
             publish(lake)
 
     def report(self) -> Path:
-        with open_lake(self.site) as lake:
+        with self._step("report"), open_lake(self.site) as lake:
             return morning.report(lake, morning.graph_of(lake), self.day, self.day)
 
     def is_delivered(self) -> bool:
@@ -75,6 +82,11 @@ class Morning:
         with open_journal(self.site) as journal:
             journal.add_missed_deadline(self.day, self._at(hour))
         raise WavesError(f"{self.site.name}: the report of {self.day} was not ready at {hour:%H:%M}.")
+
+    def _step(self, name: StepName) -> AbstractContextManager[Attempt]:
+        return Recorder(self.site, self.day, self.day, self.site.settings.schedule.engine, self.scheduler_run).step(
+            name
+        )
 
     def _at(self, hour: time) -> Instant:
         return self.site.calendar.at(self.day + ONE_DAY, hour)

@@ -58,11 +58,15 @@ def day_coverage(lake: Lake, day: date) -> list[Coverage]:
     return coverage
 
 
-def has_arrived(lake: Lake, day: date) -> bool:
-    """Whether each sensor that reported the day before has reached its last expected reading."""
+def awaited_sensors(lake: Lake, day: date) -> list[Sensor] | None:
+    """None once each sensor that reported the day before has reached its last expected reading.
+
+    Until then, those that have not. The list is empty if none has ever reported, or if only an export is lacking.
+    """
     coverage = [each for each in day_coverage(lake, day) if not each.sensor.entry.excluded]
-    is_whole = any(each.last_reading for each in coverage) and not any(each.awaited for each in coverage)
-    return is_whole and not _awaits_exports(lake, day)
+    awaited = [each.sensor for each in coverage if each.awaited]
+    is_whole = any(each.last_reading for each in coverage) and not awaited
+    return None if is_whole and not _awaits_exports(lake, day) else awaited
 
 
 def _awaits_exports(lake: Lake, day: date) -> bool:

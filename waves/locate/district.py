@@ -25,7 +25,7 @@ class District:
         """`sectors` and `loggers` are all those of the site at the time."""
         links = {tag_key(name): name for name in model.links}
         meters = {name for each in sectors for name in (*each.entry.inlets, *each.entry.outlets)}
-        placed = {name: link for name in meters if (link := _link_of(site, name, links))}
+        placed = {name: link for name in meters if (link := link_of(site, name, links))}
         part_of = model.parts(placed.values())
         claims: dict[str, set[str | None]] = defaultdict(set)
         for logger in loggers:
@@ -83,7 +83,7 @@ class District:
         return np.asarray(np.minimum(dijkstra(self.graph, indices=places), self.lengths_m.sum()))
 
 
-def _link_of(site: Site, meter: str, links: dict[str, str]) -> str | None:
+def link_of(site: Site, meter: str, links: dict[str, str]) -> str | None:
     """The link whose id is the meter's or an alias, alone or after one word, as in `Q_p227`."""
     names = [meter, *(alias for entry in site.settings.sensors[meter] for alias in entry.aliases)]
     # Many models number their links, and "Meter 2" is not on link 2.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waves.locate.district import District
-from waves.locate.epanet import Model, Point
+from waves.locate.epanet import Model
 from waves.locate.location import View
 from waves.locate.simulation import Floats
 
@@ -21,7 +21,7 @@ _MOST_STROKES = 1200
 def draw(district: District, area: list[str], loggers: list[str]) -> tuple[View, ...]:
     """`area` begins with the first pipe, and `loggers` are nodes."""
     model = district.model
-    lines = {name: line for name in district.links if (line := _line(model, name))}
+    lines = {name: line for name in district.links if (line := model.line(name))}
     if area[0] not in lines:
         return ()
     everything = np.array([point for line in lines.values() for point in line])
@@ -79,13 +79,6 @@ class _Frame:
             kept = np.unique((strokes + grid // 2) // grid * grid, axis=0)
             kept = kept[(kept[:, :2] != kept[:, 2:]).any(1)]
         return "".join(f"M{x} {y}l{to_x - x} {to_y - y}" for x, y, to_x, to_y in kept.tolist()).replace(" -", "-")
-
-
-def _line(model: Model, name: str) -> list[Point] | None:
-    link = model.links[name]
-    if link.start not in model.coordinates or link.end not in model.coordinates:
-        return None
-    return [model.coordinates[link.start], *model.bends.get(name, ()), model.coordinates[link.end]]
 
 
 def _stretch(points: Floats) -> Floats:

@@ -54,6 +54,13 @@ class Model:
     coordinates: dict[str, Point]
     bends: dict[str, list[Point]]
 
+    def line(self, name: str) -> list[Point] | None:
+        """How a link is drawn, if both its ends have coordinates."""
+        link = self.links.get(name)
+        if link is None or link.start not in self.coordinates or link.end not in self.coordinates:
+            return None
+        return [self.coordinates[link.start], *self.bends.get(name, ()), self.coordinates[link.end]]
+
     def parts(self, metered: Iterable[str]) -> dict[str, str]:
         """For each node, the first of those that water reaches from it without passing a meter."""
         cut = set(metered)

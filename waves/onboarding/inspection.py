@@ -16,6 +16,7 @@ from waves.lake.bindings import LONGEST_INTERVAL
 from waves.locate.epanet import Model, read_model
 from waves.locate.search import try_model
 from waves.onboarding import folders
+from waves.onboarding.maps import map_findings
 from waves.onboarding.meanings import Guess, guess_sensors
 from waves.onboarding.observed import Observed
 from waves.onboarding.plausibility import implausible
@@ -49,6 +50,7 @@ def inspect_site(site: Site, every_file: bool = False) -> list[str]:
     fleet = tomllib.loads(read_text(site.folder / "site.toml")).get("sensors")
     fleet = site.folder / fleet if isinstance(fleet, str) else None
     sorts = [_misplaced(site, ready, fleet), _left_for_later(site, waiting), observed.problems, model_findings]
+    sorts.append(map_findings(site, model))
     if observed.span:
         sorts += [
             _unknown_tags(observed, model, fleet),

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from waves.site.airflow import Airflow
 from waves.site.holidays import holidays_of
 from waves.site.live import Live
+from waves.site.projection import to_degrees
 from waves.site.sources import Source
 from waves.site.triplestore import Triplestore
 from waves.site.units import STORED_UNITS, Measure, conversion
@@ -152,6 +153,8 @@ class Settings(Table):
     language: Literal["en", "fr"] = "en"
     date_order: Literal["dmy", "mdy"] | None = None
     network: str | None = None
+    outlines: str | None = None
+    crs: Name | None = None
     notice: str | None = None
     sensitivity: Annotated[float, Field(ge=0.5, le=50)] = DEFAULT_SENSITIVITY
     cost: Cost | None = None
@@ -171,3 +174,9 @@ class Settings(Table):
     def _is_a_country_code(cls, code: str) -> str:
         holidays_of(code)
         return code
+
+    @field_validator("crs")
+    @classmethod
+    def _is_a_coordinate_system(cls, crs: str) -> str:
+        to_degrees(crs)
+        return crs

@@ -20,6 +20,7 @@ from streaming.epochs import NATIVE, Epoch
 from streaming.inlets import Inlet
 from streaming.leases import Lease
 from streaming.outlets import Formats, Outlet
+from streaming.traffic import count
 from streaming.windows import LONGEST_RING, RedisWindow, RingWindow, Window
 from streaming.wire import Assembler, Hole
 from waves.database import open_duckdb
@@ -72,8 +73,7 @@ class FilterRun:
                 self._consumer.seek(partition, inlet.assembler.position.offset)
             while not stop.is_set():
                 if (watermark := self._next_watermark()) is not None:
-                    self._step(watermark)
-                    self._save(with_state=True)
+                    self._save(stepped=self._step(watermark))
                 elif self._receive():
                     self._save()
 
@@ -107,13 +107,16 @@ class FilterRun:
             reached = min(reached, seen if seen >= due else self._checkpoint.watermark_of(NATIVE))
         return self._part.pace.plan.windows.latest(min(reached, due + DAY)) if reached >= due else None
 
-    def _step(self, watermark: Instant) -> None:
+    def _step(self, watermark: Instant) -> tuple[int, int]:
+        """Returns how many new events it has read, and how many it has given."""
         part, before = self._part, self._state.watermark
         read = {name: [blank] for name, blank in part.blanks.items()}
         for inlet in self._inlets.values():
             if inlet.stream.table in read:
                 read[inlet.stream.table] += inlet.read(Span(part.reach(inlet.stream, before), watermark))
         inputs = {name: pa.concat_tables(tables) for name, tables in read.items()}
+        streams = {inlet.stream.table: inlet.stream for inlet in self._inlets.values() if inlet.stream.table in read}
+        new = sum(len(stream.within(inputs[table], Span(before, watermark))) for table, stream in streams.items())
         if READINGS in inputs:
             self._db.register(READINGS, inputs.pop(READINGS))
         step = advance_part(part.graph, self._state, watermark, DuckDBBackend(self._db), inputs)
@@ -128,16 +131,18 @@ class FilterRun:
         if len(alerts := step.results[ALERTS]):
             journal_alerts(part.graph.site, self._lease, self._epoch, alerts, watermark)
         self._state = step.state
+        return new, len(step.results[part.output.table] if part.output else alerts)
 
-    def _save(self, with_state: bool = False) -> None:
+    def _save(self, stepped: tuple[int, int] | None = None) -> None:
         with self._lease.fenced(self._epoch.id) as transaction:
             positions = {}
             for inlet in self._inlets.values():
                 inlet.window.evict(self._part.reach(inlet.stream, self._state.watermark))
                 positions[inlet.stream.name] = inlet.window.save(transaction, inlet.assembler.position)
             self._checkpoint.save_positions(transaction, positions)
-            if with_state:
+            if stepped:
                 self._checkpoint.save_state(transaction, self._state)
+                count(transaction, self._lease.names, self._part.name, *stepped)
             transaction.execute()
         # The checkpoint says where to resume. These offsets show the lag to Kafka's own tools.
         offsets = {topic: OffsetAndMetadata(positions[each.stream.name].offset) for topic, each in self._inlets.items()}

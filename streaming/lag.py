@@ -26,6 +26,12 @@ class Progress:
 
 
 def progress(connections: Connections) -> list[Progress]:
+    native, *others = checkpointed(connections)
+    return [replace(native, unread=unread(connections)), *others]
+
+
+def checkpointed(connections: Connections) -> list[Progress]:
+    """All that Redis can tell."""
     names = connections.names
     with closing(connections.redis()) as redis:
         epoch = Epoch.current(redis, names)
@@ -34,7 +40,7 @@ def progress(connections: Connections) -> list[Progress]:
             at = int(redis.hget(epoch.key(names, "filter", name), "watermark") or epoch.midnight) if epoch else None
             return Progress(name, holder(redis, names, name), at, problem(redis, names, name))
 
-        native = replace(row(NATIVE), unread=_unread(connections))
+        native = row(NATIVE)
         if epoch is None:
             return [native]
         late = int(redis.hget(epoch.key(names, "filter", NATIVE), "late") or 0)
@@ -46,7 +52,7 @@ def progress(connections: Connections) -> list[Progress]:
         ]
 
 
-def _unread(connections: Connections) -> int:
+def unread(connections: Connections) -> int:
     topic = TopicPartition(connections.names.sensors, 0)
     with closing(connections.consumer(connections.names.native_group)) as consumer:
         if not consumer.partitions_for_topic(topic.topic):

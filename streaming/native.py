@@ -19,6 +19,7 @@ from streaming.intake import Intake
 from streaming.leases import Lease
 from streaming.outlets import Formats, Outlet
 from streaming.topics import create_topics
+from streaming.traffic import count
 from waves.database import open_duckdb
 from waves.filters import State
 from waves.lake.archive import open_archive
@@ -71,14 +72,17 @@ class NativeRun:
         """Until the epoch is over."""
         releaser = self._releaser(basis, epoch)
         published = Checkpoint(self._lease, epoch).load({})[0].watermark if epoch else ALWAYS
+        read = 0
         for readings in self._readings(epoch, releaser):
+            read += len(readings)
             released = releaser.feed(readings) if len(readings) else None
             if released or self._intake.is_due:
                 self._intake.commit()
             if isinstance(released, Leap):
                 return released
             if released and epoch and released.watermark > published:
-                self._publish(epoch, released)
+                self._publish(epoch, released, read)
+            read = 0 if released else read
             if stop.is_set() or self._is_over(basis, epoch):
                 break
         self._intake.commit()
@@ -100,7 +104,7 @@ class NativeRun:
             yield self._intake.poll(self._definitions.site)
             self._warn(epoch, releaser)
 
-    def _publish(self, epoch: Epoch, released: Released) -> None:
+    def _publish(self, epoch: Epoch, released: Released, read: int) -> None:
         lease, heard = self._lease, epoch.key(self._lease.names, HEARD)
         with lease.fenced(epoch.id) as transaction:
             if newcomers := released.newcomers:
@@ -111,6 +115,10 @@ class NativeRun:
         self._outlet.publish(epoch.id, lease.token, batches)
         with lease.fenced(epoch.id) as transaction:
             Checkpoint(lease, epoch).save_state(transaction, State(released.watermark))
+            given = {measure: len(rows) for measure, (_, rows) in released.batches.items()}
+            count(transaction, lease.names, NATIVE, read, sum(given.values()))
+            for measure, readings in given.items():
+                count(transaction, lease.names, measure, 0, readings)
             transaction.execute()
 
     def _is_over(self, basis: str, epoch: Epoch | None) -> bool:

@@ -6,7 +6,10 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from waves.access.rights import Person, Right
 from waves.server.snapshots import Snapshots
+from waves.serving.board import Board
+from waves.serving.boards import BoardKeeper, Boards
 from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import Owner
 from waves.site import Site
@@ -22,6 +25,20 @@ class Served:
     trouble: str | None = "the triplestore is being loaded."
     """Why the store is not in step with the journal."""
     stopping: Event = field(default_factory=Event)
+    keeper: BoardKeeper = field(default_factory=BoardKeeper)
+
+    @property
+    def boards(self) -> Boards:
+        """Each use looks at the journal, so take it once in a request, and not in an `async` route."""
+        return self.keeper.current(self.site)
+
+    @property
+    def board(self) -> Board:
+        """With the alerts on customers' meters."""
+        return self.boards.whole
+
+    def board_for(self, person: Person) -> Board:
+        return self.board if person.may(Right.CUSTOMERS) else self.boards.public
 
 
 async def _served(request: Request) -> Served:

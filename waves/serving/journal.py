@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import fields, replace
 from datetime import date
+from typing import NamedTuple
 
 from waves import clock
 from waves.author import author
@@ -19,6 +20,19 @@ from waves.timeline import ALWAYS, Instant, Span
 
 _ABOUT_ALERT = [field.name for field in fields(Published)][2:]
 _COLUMNS = ["id", *ALERT_COLUMNS, *_ABOUT_ALERT]
+
+
+class Revision(NamedTuple):
+    """How far each table has come. Saving an alert replaces its row, and so gives it a higher rowid than any other."""
+
+    layout: int
+    """Changes at a migration or a vacuum, which may number the rows anew."""
+    alerts: int
+    statuses: int
+    works: int
+
+    def follows(self, other: "Revision") -> bool:
+        return self.layout == other.layout and self.alerts >= other.alerts and self.statuses >= other.statuses
 
 
 class Journal:
@@ -42,6 +56,20 @@ class Journal:
 
     def has_alert(self, alert_id: str) -> bool:
         return self._connection.execute("SELECT 1 FROM alerts WHERE id = ?", (alert_id,)).fetchone() is not None
+
+    def revision(self) -> Revision:
+        query = """
+            SELECT (SELECT schema_version FROM pragma_schema_version),
+                   (SELECT coalesce(max(rowid), 0) FROM alerts), (SELECT coalesce(max(id), 0) FROM statuses),
+                   (SELECT count(*) FROM works) + (SELECT count(*) FROM work_removals)"""
+        return Revision(*self._connection.execute(query).fetchone())
+
+    def subjects_since(self, revision: Revision) -> set[str]:
+        """Those with an alert that was saved, or had a word, after that revision."""
+        query = """
+            SELECT subject FROM alerts WHERE rowid > ?
+            UNION ALL SELECT subject FROM statuses CROSS JOIN alerts ON alerts.id = alert WHERE statuses.id > ?"""
+        return {subject for (subject,) in self._connection.execute(query, (revision.alerts, revision.statuses))}
 
     def live_subjects(self) -> set[str]:
         """Those with an alert on which the speed layer spoke last."""

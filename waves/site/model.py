@@ -9,6 +9,7 @@ from datetime import date, datetime
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 from zoneinfo import ZoneInfo
 
 from waves.site.holidays import holidays_in, holidays_of
@@ -59,6 +60,13 @@ class Sector:
         return dict.fromkeys(self.entry.inlets, 1.0) | dict.fromkeys(self.entry.outlets, -1.0) | tanks
 
 
+class _Alert(Protocol):
+    @property
+    def kind(self) -> str: ...
+    @property
+    def sensor(self) -> str | None: ...
+
+
 @dataclass(frozen=True)
 class Site:
     folder: Path
@@ -101,6 +109,19 @@ class Site:
             for key in {tag_key(name) for name in (sensor.id, *sensor.entry.aliases)}:
                 found[key].append(sensor)
         return dict(found)
+
+    @cached_property
+    def customers(self) -> frozenset[str]:
+        """The sensors that are, or once were, customers' meters."""
+        return frozenset(sensor.id for sensor in self.sensors if sensor.entry.customer)
+
+    def is_customer(self, sensor: str) -> bool:
+        """By its name or its pseudonym."""
+        return sensor in self.customers or (sensor.startswith("customer/") and sensor not in self.settings.sensors)
+
+    def is_personal(self, alert: _Alert) -> bool:
+        """Whether it takes the right to customers' data."""
+        return alert.kind == "customer_leak" or self.is_customer(alert.sensor or "")
 
     @cached_property
     def holidays(self) -> Container[date]:

@@ -1,0 +1,90 @@
+"""An alert as a row of a list."""
+
+from datetime import datetime
+from functools import cache
+
+from pydantic import BaseModel, ConfigDict
+
+from waves.filters.definitions import built_in_definitions
+from waves.language import Language
+from waves.rdf.identifiers import Identifiers
+from waves.results import Alert
+from waves.serving.cost import cost_of_water, cost_per_day
+from waves.serving.triage import Case
+from waves.site import Site
+
+
+class AlertRow(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    id: str
+    title: str
+    kind: str
+    sector: str | None
+    sensor: str | None
+    started_at: datetime
+    detected_at: datetime
+    ended_at: datetime | None
+    flow_m3h: float | None
+    volume_m3: float | None
+    cost_per_day: float | None
+    currency: str
+    confidence: float | None
+    pipe: str | None
+    """Where to begin the search."""
+    needs_action: bool
+    status: str
+    assignee: str | None
+    note: str | None
+    verdict: str
+    """Provisional until the morning run has confirmed or retracted it."""
+    evidence: str
+    """Why it was raised."""
+    remark: str
+    """Why it is in doubt, is set aside, or stands in spite of planned work or an operator's word."""
+
+
+def row_of(site: Site, case: Case, say: Language) -> AlertRow:
+    alert, local = case.alert, site.calendar.local
+    return AlertRow(
+        id=case.id,
+        title=title_of(alert, say),
+        kind=alert.kind,
+        sector=alert.sector,
+        sensor=alert.sensor,
+        started_at=local(alert.started_at),
+        detected_at=local(alert.detected_at),
+        ended_at=None if alert.ended_at is None else local(alert.ended_at),
+        flow_m3h=alert.flow_m3h,
+        volume_m3=alert.volume_m3,
+        cost_per_day=cost_per_day(site, alert),
+        currency=cost_of_water(site).currency,
+        confidence=alert.confidence,
+        pipe=case.published.pipe,
+        needs_action=case.needs_action,
+        status=case.status.status,
+        assignee=getattr(case.status, "assignee", None),
+        note=case.status.note,
+        verdict=case.published.verdict,
+        evidence=say.evidence(alert.evidence) if alert.evidence else "",
+        remark=" ".join(say.evidence(each) for each in (case.published.doubt, case.ruling.why) if each),
+    )
+
+
+def title_of(alert: Alert, say: Language) -> str:
+    """As the report has it: "Burst in sector North"."""
+    words = [say(own if (own := f"title_of_{alert.filter}") in say else alert.kind)]
+    if alert.kind == "rule":
+        words.append(alert.filter)
+    elif alert.filter not in _built_in():
+        words.append(f"({alert.filter})")
+    if alert.sensor:
+        words.append(say("at_sensor", name=alert.sensor))
+    if alert.sector:
+        words.append(say("in_sector", name=alert.sector))
+    return " ".join(words)
+
+
+@cache
+def _built_in() -> frozenset[str]:
+    return frozenset(built_in_definitions(Identifiers("any")).statements)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal
 
 
 class Right(StrEnum):
@@ -12,6 +13,7 @@ class Right(StrEnum):
     """To see customers' meters, their readings and their alerts. No role includes it."""
 
 
+Role = Literal["viewer", "operator", "admin"]
 ROLES = {
     "viewer": frozenset({Right.VIEW}),
     "operator": frozenset({Right.VIEW, Right.OPERATE}),

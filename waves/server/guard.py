@@ -1,13 +1,21 @@
-"""Who is asking. Every route names the right that it needs by one of these dependencies."""
+"""Who may ask. Every route names the right that it needs by one of these dependencies."""
 
+import hmac
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.dependencies.models import Dependant
 
 from waves.access.rights import Person, Right
-from waves.author import AUTHOR, author
+from waves.author import AUTHOR
 from waves.server.protocol import Refused
+from waves.server.visitors import Visitor, identify, is_shut
+
+READING = ("GET", "HEAD")
+
+_SHUT = "this console can be reached from other machines, and has no account. Make one with waves user add."
 
 
 @dataclass(frozen=True)
@@ -15,11 +23,17 @@ class Needs:
     right: Right
 
     async def __call__(self, request: Request) -> Person:
-        person = Person(author(), "admin")
-        if not person.may(self.right):
+        visitor = await visitor_of(request)
+        if visitor is None:
+            if await run_in_threadpool(is_shut, request):
+                raise Refused(403, _SHUT)
+            raise Refused(401, "sign in, or send an API token that is still valid.")
+        if not visitor.person.may(self.right):
             raise Refused(403, f'this needs the right "{self.right}". Ask an admin.')
-        AUTHOR.set(person.name)
-        return person
+        if visitor.session and request.method not in READING:
+            check_csrf(visitor.session, request.headers.get("x-csrf-token", ""))
+        AUTHOR.set(visitor.person.name)
+        return visitor.person
 
 
 Viewer = Annotated[Person, Depends(Needs(Right.VIEW))]
@@ -27,5 +41,34 @@ Operator = Annotated[Person, Depends(Needs(Right.OPERATE))]
 Admin = Annotated[Person, Depends(Needs(Right.ADMINISTER))]
 
 
+async def visitor_of(request: Request) -> Visitor | None:
+    """Looked up once for each request."""
+    if "visitor" not in request.scope:
+        request.scope["visitor"] = await run_in_threadpool(identify, request)
+    visitor: Visitor | None = request.scope["visitor"]
+    return visitor
+
+
+async def is_still_allowed(request: Request) -> bool:
+    """For a response that lasts: False once its session or token has ended, or its rights have changed."""
+    return await run_in_threadpool(identify, request) == await visitor_of(request)
+
+
+def rights_needed(dependant: Dependant) -> set[Right]:
+    own = {dependant.call.right} if isinstance(dependant.call, Needs) else set()
+    return own.union(*map(rights_needed, dependant.dependencies))
+
+
 def csrf_token(request: Request) -> str:
-    return ""
+    visitor = request.scope.get("visitor")
+    return proof_of(visitor.session) if visitor and visitor.session else ""
+
+
+def proof_of(cookie: str) -> str:
+    """What a page of ours can send back, and a page from elsewhere cannot work out."""
+    return hmac.digest(cookie.encode(errors="replace"), b"csrf", "sha256").hex()
+
+
+def check_csrf(cookie: str | None, given: str) -> None:
+    if not cookie or not hmac.compare_digest(given.encode(errors="replace"), proof_of(cookie).encode()):
+        raise Refused(403, "this page is out of date: its CSRF token is missing or wrong. Load it again.")

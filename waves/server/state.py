@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from waves.access.attempts import Attempts
 from waves.access.rights import Person, Right
 from waves.server.snapshots import Snapshots
 from waves.serving.board import Board
@@ -13,6 +14,7 @@ from waves.serving.boards import BoardKeeper, Boards
 from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import Owner
 from waves.site import Site
+from waves.site.console import Console
 
 
 @dataclass
@@ -25,6 +27,9 @@ class Served:
     trouble: str | None = "the triplestore is being loaded."
     """Why the store is not in step with the journal."""
     stopping: Event = field(default_factory=Event)
+    console: Console = field(default_factory=Console)
+    """Where the server listens, which a change to `site.toml` does not move."""
+    attempts: Attempts = field(default_factory=Attempts)
     keeper: BoardKeeper = field(default_factory=BoardKeeper)
 
     @property

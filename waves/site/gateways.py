@@ -35,18 +35,13 @@ class _Certified(Table):
         return self
 
 
-class Http(_Certified):
+class Listener(_Certified):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65_535, strict=True)] | None = None
 
     @property
     def is_loopback(self) -> bool:
         return ipaddress.ip_address(self.host).is_loopback
-
-    @model_validator(mode="before")
-    @classmethod
-    def _holds_no_secret(cls, table: Any) -> Any:
-        return _refuse_secrets(table, HTTP_TOKEN)
 
     @field_validator("host")
     @classmethod
@@ -55,6 +50,13 @@ class Http(_Certified):
             return str(ipaddress.ip_address("127.0.0.1" if host == "localhost" else host))
         except ValueError:
             raise ValueError('write one of the IP addresses of this machine, or "0.0.0.0" for all') from None
+
+
+class Http(Listener):
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_no_secret(cls, table: Any) -> Any:
+        return _refuse_secrets(table, HTTP_TOKEN)
 
 
 class Mqtt(_Certified):

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from waves.site.airflow import Airflow
+from waves.site.console import Console
 from waves.site.holidays import holidays_of
 from waves.site.live import Live
 from waves.site.projection import to_degrees
@@ -164,6 +165,7 @@ class Settings(Table):
     sources: Annotated[tuple[Source, ...], BeforeValidator(as_list)] = ()
     schedule: Schedule = Schedule()
     airflow: Airflow = Airflow()
+    console: Console = Console()
     live: Live = Live()
     triplestore: Triplestore = Triplestore()
     endpoints: dict[Name, Annotated[Endpoint, BeforeValidator(_as_endpoint)]] = {}

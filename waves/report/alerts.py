@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -71,6 +72,20 @@ class DayAlerts:
     @property
     def explained(self) -> list[Item]:
         return [item for _, items in self.works for item in items]
+
+    def without(self, is_hidden: Callable[[Alert], bool]) -> "DayAlerts":
+        def shown(items: list[Item]) -> list[Item]:
+            return [item for item in items if not is_hidden(item.alert)]
+
+        return DayAlerts(
+            shown(self.to_act_on),
+            shown(self.over),
+            [(work, shown(items)) for work, items in self.works],
+            shown(self.repeats),
+            shown(self.closed),
+            [each for each in self.withdrawn if not is_hidden(each.alert)],
+            shown(self.unjudged),
+        )
 
 
 def alerts_of_day(lake: Lake, journal: Journal, day: date, say: Language) -> DayAlerts:

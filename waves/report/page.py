@@ -1,19 +1,20 @@
-"""Gathers the parts of the report and writes the page."""
+"""Gathers the parts of the report and writes its pages."""
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 
-from waves.files import replacing
-from waves.filters.definitions import built_in_definitions
 from waves.lake import Days, Lake
 from waves.language import Language
 from waves.language.pages import template
-from waves.rdf.identifiers import Identifiers
-from waves.report.alerts import IN_SIGHT, alerts_of_day
-from waves.report.feedback import feedback_of_day
+from waves.report.alerts import IN_SIGHT, DayAlerts, alerts_of_day
+from waves.report.editions import has_customers, store_editions
+from waves.report.feedback import Note, feedback_of_day
 from waves.report.gaps import gaps_of_day
 from waves.report.sectors import sectors_of_day
+from waves.report.summary import store_summary, summarise
+from waves.report.titles import title_of
 from waves.serving.cost import cost_of_water
 from waves.serving.journal import open_journal
 from waves.site import Site
@@ -23,35 +24,53 @@ LONGEST_LIST = 30
 MOST_CARDS = 200
 
 
-def report_path(site: Site, day: date) -> Path:
-    return site.var / "reports" / str(day) / "index.html"
-
-
 def write_report(lake: Lake, day: date, files_to_delete: Sequence[str] = ()) -> Path:
     """Report on a committed day as it stood at its end, with operators' statuses as they are now."""
-    site = lake.site
-    say = Language(site.settings.language, site.calendar)
-    cost, mark = cost_of_water(site), "" if site.settings.cost else "*"
+    site, failures = lake.site, Days(lake).failures(day)
+    sectors, gaps = sectors_of_day(lake, day), gaps_of_day(lake, day)
+    render = template("waves.report", "report.html").render
+    pages: dict[tuple[str, bool], str] = {}
     with open_journal(site) as journal:
-        page = template("waves.report", "report.html").render(
-            site=site,
-            day=day,
-            say=say,
-            alerts=alerts_of_day(lake, journal, day, say),
-            sectors=sectors_of_day(lake, day),
-            gaps=gaps_of_day(lake, day),
-            failures=list(Days(lake).failures(day).items()),
-            feedback=feedback_of_day(journal, day, site.calendar),
-            missed_deadline=journal.missed_deadline(day),
-            files_to_delete=files_to_delete,
-            inputs=Days(lake).committed()[day],
-            longest=LONGEST_LIST,
-            most_cards=MOST_CARDS,
-            in_sight=IN_SIGHT,
-            built_in=built_in_definitions(Identifiers(site.name)).statements,
-            cost=cost,
-            money=lambda amount: say.money(amount, cost.currency) + mark,
-        )
-    with replacing(report_path(site, day)) as draft:
-        draft.write_text(page, encoding="utf-8")
-    return report_path(site, day)
+        feedback = feedback_of_day(journal, day, site.calendar)
+        common = {
+            "day": day,
+            "sectors": sectors,
+            "gaps": gaps,
+            "failures": list(failures.items()),
+            "missed_deadline": journal.missed_deadline(day),
+            "inputs": Days(lake).committed()[day],
+        }
+        for code in {site.settings.language, *(each.language for each in site.settings.recipients if each.language)}:
+            say = Language(code, site.calendar)
+            alerts, values = alerts_of_day(lake, journal, day, say), common | _wording(site, say)
+            pages[code, True] = render(values, alerts=alerts, feedback=feedback, files_to_delete=files_to_delete)
+            pages[code, False] = render(values | _without_customers(site, alerts, feedback))
+    store_summary(site, summarise(day, alerts, sectors, gaps, list(failures)))
+    return store_editions(site, day, pages)
+
+
+def _wording(site: Site, say: Language) -> dict[str, object]:
+    cost, mark = cost_of_water(site), "" if site.settings.cost else "*"
+    return {
+        "site": site,
+        "say": say,
+        "title_of": partial(title_of, say=say),
+        "cost": cost,
+        "money": lambda amount: say.money(amount, cost.currency) + mark,
+        "longest": LONGEST_LIST,
+        "most_cards": MOST_CARDS,
+        "in_sight": IN_SIGHT,
+        "withheld": 0,
+        "is_discreet": False,
+    }
+
+
+def _without_customers(site: Site, alerts: DayAlerts, feedback: list[Note]) -> dict[str, object]:
+    shown = alerts.without(site.is_personal)
+    return {
+        "alerts": shown,
+        "withheld": len(alerts.to_act_on) - len(shown.to_act_on),
+        "feedback": [note for note in feedback if not site.is_customer(note.name)],
+        "files_to_delete": (),
+        "is_discreet": has_customers(site),
+    }

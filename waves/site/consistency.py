@@ -23,6 +23,7 @@ def mistakes(site: Site) -> Iterator[Mistake]:
         for name in (name for name in each.entry.neighbours if name not in site.settings.sectors):
             hint = did_you_mean(name, site.settings.sectors) or " Declare it under [sectors]."
             yield ("sectors", each.id, "neighbours"), f'there is no sector "{name}".{hint}'
+    yield from _recipients(site)
     if site.settings.network and not (site.folder / site.settings.network).is_file():
         yield ("network",), f'there is no file "{site.settings.network}". Give its path from the site\'s folder.'
 
@@ -62,3 +63,17 @@ def _boundary(site: Site, sector: Sector) -> Iterator[Mistake]:
             for sensor in site.settings.sensors.get(name, ()):
                 if sensor.measures not in measures:
                     yield path, f'"{name}" measures {sensor.measures}. Name a sensor of {" or ".join(measures)}.'
+
+
+def _recipients(site: Site) -> Iterator[Mistake]:
+    settings, seen = site.settings, set()
+    for number, recipient in enumerate(settings.recipients):
+        path = ("recipients", number, "email" if recipient.email else "webhook")
+        if recipient.email and not settings.mail:
+            yield path, "no mail server is named. Add [mail], with host and from."
+        if recipient.address.lower() in seen:
+            yield path, f"{recipient.label} is listed twice. Give it one entry."
+        seen.add(recipient.address.lower())
+        for name in (name for name in recipient.sectors if name not in settings.sectors):
+            hint = did_you_mean(name, settings.sectors) or " Declare it under [sectors]."
+            yield ("recipients", number, "sectors"), f'there is no sector "{name}".{hint}'

@@ -15,6 +15,7 @@ from waves.files import read_text
 from waves.site.airflow import Airflow
 from waves.site.consistency import KeyPath, Mistake, mistakes
 from waves.site.console import Console
+from waves.site.delivery import Mail, Recipient
 from waves.site.live import Kafka, Live, Redis
 from waves.site.model import Site, did_you_mean
 from waves.site.settings import Cost, Schedule, SectorEntry, SensorEntry, Settings, Tank
@@ -22,6 +23,7 @@ from waves.site.sources import Source
 
 _TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Cost, Schedule, Source)
 _TABLES += (Console, Airflow, Live, Kafka, Redis)
+_TABLES += (Mail, Recipient)
 _TOML_REMEDIES = {
     "overwrite|twice|Duplicate": "Give each name once; what changes over time is a list of entries.",
     "Unescaped|hex": "Write paths with / in place of \\.",

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from waves.site.airflow import Airflow
 from waves.site.console import Console
+from waves.site.delivery import Mail, Recipient
 from waves.site.holidays import holidays_of
 from waves.site.live import Live
 from waves.site.projection import to_degrees
@@ -166,6 +167,8 @@ class Settings(Table):
     schedule: Schedule = Schedule()
     airflow: Airflow = Airflow()
     console: Console = Console()
+    mail: Mail | None = None
+    recipients: Annotated[tuple[Recipient, ...], BeforeValidator(as_list), Field(max_length=500)] = ()
     live: Live = Live()
     triplestore: Triplestore = Triplestore()
     endpoints: dict[Name, Annotated[Endpoint, BeforeValidator(_as_endpoint)]] = {}

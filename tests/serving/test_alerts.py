@@ -13,7 +13,7 @@ from waves.site import load_site
 BURST, DAY = "2024-01-17 22:00", "2024-01-20"
 COLUMNS = (
     "id,kind,sector,sensor,started_at,detected_at,ended_at,flow_m3h,volume_m3,confidence,pipe,status,verdict,layer"
-    ",cost_per_day,evidence,explained_by"
+    ",cost_per_day,evidence,explained_by,assignee"
 )
 
 

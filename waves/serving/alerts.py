@@ -23,7 +23,7 @@ from waves.timeline import DAY
 COLUMNS = (
     *("id", "kind", "sector", "sensor", "started_at", "detected_at", "ended_at"),
     *("flow_m3h", "volume_m3", "confidence", "pipe", "status", "verdict", "layer"),
-    *("cost_per_day", "evidence", "explained_by"),
+    *("cost_per_day", "evidence", "explained_by", "assignee"),
 )
 _RECENT = 14 * DAY
 _ALL_ALERTS = "CONSTRUCT { ?alert ?p ?o } FROM <graph/alerts> WHERE { ?alert a waves:Alert ; ?p ?o }"

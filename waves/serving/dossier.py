@@ -33,7 +33,7 @@ def dossier(site: Site, alert_id: str) -> tuple[dict[str, str], list[Entry]]:
     fields["needs_action"] = "yes" if case.needs_action else "no"
 
     with open_journal(site) as journal:
-        words, works = journal.history().get(case.id, []), journal.works()
+        words, works = journal.history(case.id), journal.works()
     events: list[tuple[Instant, str, str | None, str | None]] = [
         (at, what, None, None)
         for what, at in (("began", row["started_at"]), ("detected", row["detected_at"]), ("ended", row["ended_at"]))

@@ -14,12 +14,13 @@ from waves.database import open_sqlite, transaction
 from waves.filters.feedback import Change, Exclusion
 from waves.lake.days import ALERT_COLUMNS
 from waves.results import Alert
-from waves.serving.records import Publication, Published, Status, Work
+from waves.serving.records import Publication, Published, Status, Work, standing
 from waves.site import Site
 from waves.timeline import ALWAYS, Instant, Span
 
 _ABOUT_ALERT = [field.name for field in fields(Published)][2:]
 _COLUMNS = ["id", *ALERT_COLUMNS, *_ABOUT_ALERT]
+_WORD = ", ".join(field.name for field in fields(Status))
 
 
 class Revision(NamedTuple):
@@ -48,6 +49,9 @@ class Journal:
 
     def alerts_on(self, subject: str, since: Instant = ALWAYS) -> list[Published]:
         return self._alerts("WHERE subject = ? AND seen_until >= ?", subject, since)
+
+    def alert(self, alert_id: str) -> Published | None:
+        return next(iter(self._alerts("WHERE id = ?", alert_id)), None)
 
     def _alerts(self, clause: str, *values: object) -> list[Published]:
         rows = self._connection.execute(f"SELECT {', '.join(_COLUMNS)} FROM alerts {clause}", values).fetchall()
@@ -104,26 +108,24 @@ class Journal:
         self._connection.execute(f"UPDATE alerts SET retracted_on = ? WHERE {untold}", (str(day), until))
         return self._alerts("WHERE retracted_on = ? ORDER BY detected_at, id", str(day))
 
-    def history(self) -> dict[str, list[Status]]:
-        """Operators' words on each alert, in order."""
-        words: dict[str, list[Status]] = {}
-        query = "SELECT alert, status, note, as_of, flow_m3h, author, set_at, excess FROM statuses ORDER BY id"
-        for alert, *status in self._connection.execute(query):
-            words.setdefault(alert, []).append(Status(*status))
-        return words
+    def history(self, alert_id: str) -> list[Status]:
+        """Operators' words on an alert, in order."""
+        rows = self._connection.execute(f"SELECT {_WORD} FROM statuses WHERE alert = ? ORDER BY id", (alert_id,))
+        return [Status(*row) for row in rows]
 
     def statuses(self) -> dict[str, Status]:
-        """The last word on each alert, with the last note made."""
-        return {
-            alert: replace(words[-1], note=next((word.note for word in reversed(words) if word.note), None))
-            for alert, words in self.history().items()
-        }
+        words: dict[str, list[Status]] = {}
+        for alert, *word in self._connection.execute(f"SELECT alert, {_WORD} FROM statuses ORDER BY id"):
+            words.setdefault(alert, []).append(Status(*word))
+        return {alert: standing(its) for alert, its in words.items()}
+
+    def recent_assignees(self) -> list[str]:
+        query = "SELECT assignee FROM statuses WHERE assignee IS NOT NULL ORDER BY id DESC LIMIT 200"
+        return list(dict.fromkeys(name for (name,) in self._connection.execute(query)))
 
     def add_status(self, alert_id: str, status: Status) -> None:
-        row = {
-            "alert": alert_id,
-            **vars(replace(status, note=_text(status.note), author=author(), set_at=clock.now())),
-        }
+        texts = {"note": _text(status.note), "assignee": _text(status.assignee)}
+        row = {"alert": alert_id, **vars(replace(status, author=author(), set_at=clock.now())), **texts}
         query = f"INSERT INTO statuses ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         self._connection.execute(query, list(row.values()))
 

@@ -1,8 +1,9 @@
 """What the journal holds on alerts: each as published, operators' words on it, and their planned work."""
 
 import json
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from waves.results import Alert
 from waves.timeline import DAY, HOUR, Instant, Span
@@ -91,18 +92,32 @@ class Published:
 
 @dataclass(frozen=True)
 class Status:
-    """An operator's word on an alert. One that has had none is open, with no author."""
+    """An operator's word on an alert. One that has had none, or only notes and a crew, is open with no author."""
 
     status: str = "open"
     note: str | None = None
     as_of: Instant = 0
-    """When it was given, in event time."""
+    """When it was given, in event time. For a repair, when that was done."""
     flow_m3h: float | None = None
     """The alert's flow then."""
     author: str | None = None
     set_at: Instant = 0
     excess: float | None = None
     """The alert's excess then."""
+    assignee: str | None = None
+    act: Literal["status", "assign", "note"] = "status"
+
+
+def standing(words: Iterable[Status]) -> Status:
+    """The last status given, with the last note and the last crew."""
+    status, note, assignee = Status(), None, None
+    for word in words:
+        note = word.note or note
+        if word.act == "status":
+            status = word
+        elif word.act == "assign":
+            assignee = word.assignee
+    return replace(status, note=note, assignee=assignee)
 
 
 @dataclass(frozen=True)

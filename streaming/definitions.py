@@ -12,6 +12,7 @@ from waves.lake.store import knowledge_without_lake
 from waves.results import Results
 from waves.serving.changes import undone_changes
 from waves.site import Site, load_site
+from waves.site.amendments import AMENDMENTS
 from waves.site.model import digest
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ class Definitions:
             *(each for each in folder.iterdir() if each.suffix.lower() in _SETTINGS),
             *(each for place in below for kind in _RULES for each in place.glob(f"*{kind}")),
             *folder.glob("knowledge/[!.]*"),
+            folder / AMENDMENTS,
         ]
         stamps = [(each.name, each.stat().st_mtime_ns) for each in files if each.exists()]
         return digest(_RELEASE, *sorted(stamps), *(change.id for change in undone_changes(self.site)))

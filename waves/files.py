@@ -20,6 +20,15 @@ def flush(path: Path) -> None:
             os.close(descriptor)
 
 
+def stamp_of(path: Path) -> tuple[int, int, int] | None:
+    """Changes when the file does. None if there is no such file."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
 def unique_name() -> str:
     return uuid.uuid4().hex[:16]
 

@@ -11,6 +11,7 @@ from waves import clock
 from waves.errors import InputError
 from waves.lake.spool import QUALITIES
 from waves.site import Site, load_site
+from waves.site.load import edits_of
 from waves.site.tags import match_tag
 
 _SHOWN = 100
@@ -18,7 +19,7 @@ _SHOWN = 100
 
 class Trial:
     def __init__(self, site: Site) -> None:
-        self._site, self._edited = site, 0
+        self._site, self._edited = site, list[object]()
 
     def read(self, envelope: Envelope) -> dict[str, Any]:
         site = self._current_site()
@@ -34,8 +35,7 @@ class Trial:
     def _current_site(self) -> Site:
         """Whoever tries messages is often adding their sensors too. A half-done edit changes nothing."""
         with suppress(InputError, OSError):
-            edited = max(path.stat().st_mtime_ns for path in self._site.folder.iterdir() if path.is_file())
-            if edited != self._edited:
+            if (edited := edits_of(self._site.folder)) != self._edited:
                 self._site, self._edited = load_site(self._site.folder), edited
         return self._site
 

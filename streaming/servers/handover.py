@@ -12,6 +12,7 @@ from streaming.servers.addresses import servers_folder
 from waves.errors import InputError
 from waves.files import replacing
 from waves.site import Site, load_site
+from waves.site.load import edits_of
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +31,9 @@ class Handover:
         self.site = self._pinned(site)
 
     def look(self) -> None:
-        with suppress(OSError):
-            files = [self.site.folder / "site.toml", *sorted(self.site.folder.glob("*.csv"))]
-            edits = [(each.name, each.stat().st_mtime_ns) for each in files]
-            if edits != self._edits:
-                self._edits = edits
-                self._read()
+        if (edits := edits_of(self.site.folder)) != self._edits:
+            self._edits = edits
+            self._read()
 
     def write(self) -> None:
         """Before each start of a program."""

@@ -13,6 +13,7 @@ from waves.cli import (
     balance,
     exports,
     ingestion,
+    meters,
     onboarding,
     queries,
     rules,
@@ -45,6 +46,7 @@ for summary in (summaries.sample, summaries.summarise, summaries.cluster):
     app.command()(summary)
 app.command()(queries.query)
 app.command()(queries.explain)
+app.add_typer(meters.app, name="meter")
 app.add_typer(rules.app, name="rules")
 for plugged_in in entry_points(group="waves.commands"):
     app.add_typer(plugged_in.load())

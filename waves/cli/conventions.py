@@ -54,15 +54,17 @@ def write_rows(header: Sequence[str], rows: Iterable[Iterable[object]], destinat
     destination.write(pa.table(list(map(column_of, columns)), list(header)).to_reader(), Form(), zone)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Iterable[object]], only_used: bool = False) -> None:
     """Aligned columns that are never cut or wrapped, since an id must be copied whole."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(*header, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text(_table_cell(value)) for value in row))
+    cells = [[_table_cell(value) for value in row] for row in rows]
+    shown = [n for n in range(len(header)) if not (only_used and cells) or any(row[n] for row in cells)]
+    table = Table(*(header[n] for n in shown), box=None, pad_edge=False)
+    for row in cells:
+        table.add_row(*(Text(row[n]) for n in shown))
     Console(width=100_000).print(table)
 
 

@@ -66,8 +66,7 @@ def list_(
         if removed or not work.removed_by
     ]
     if format == "table":
-        used = [n for n in range(len(_COLUMNS)) if not rows or any(row[n] is not None for row in rows)]
-        print_table([_COLUMNS[n] for n in used], ([row[n] for n in used] for row in rows))
+        print_table(_COLUMNS, rows, only_used=True)
     else:
         write_rows(_COLUMNS, rows, Destination(format=format))
 

@@ -11,8 +11,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from waves.errors import InputError
-from waves.files import read_text
+from waves.files import read_text, stamp_of
 from waves.site.airflow import Airflow
+from waves.site.amendments import AMENDMENTS, with_amendments
 from waves.site.consistency import KeyPath, Mistake, mistakes
 from waves.site.console import Console
 from waves.site.delivery import Mail, Recipient
@@ -33,6 +34,15 @@ _KEYS = {field.alias or name for table in _TABLES for name, field in table.model
 
 def load_site(folder: str | Path) -> Site:
     """Read and validate a site. Raises InputError, with file and line, on its first mistake."""
+    return with_amendments(site_as_written(folder))
+
+
+def edits_of(folder: Path) -> list[object]:
+    """Changes when what `load_site` gives may have. It reads no file's content."""
+    return [stamp_of(file) for file in (folder / "site.toml", folder / AMENDMENTS, *sorted(folder.glob("*.csv")))]
+
+
+def site_as_written(folder: str | Path) -> Site:
     file = Path(folder) if Path(folder).name == "site.toml" else Path(folder, "site.toml")
     if not file.is_file():
         raise InputError("no such file. A site is a folder with a site.toml and an inbox/.", file)

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from waves.database import open_sqlite
@@ -15,7 +15,7 @@ from waves.serving.owner import is_held
 from waves.serving.publish import is_whole, load_alerts, load_lake
 from waves.serving.remote import RemoteStore, outside_store
 from waves.serving.store import TripleStore
-from waves.site import load_site
+from waves.site.load import edits_of, load_site
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Follower:
         self._review_at = 0.0
 
     def look(self) -> None:
-        """With nothing to do, this costs two `stat` calls and a read of the journal's header."""
+        """With nothing to do, this costs a few `stat` calls and a read of the journal's header."""
         served = self._served
         is_due = time.monotonic() >= self._review_at
         if served.trouble and not is_due:
@@ -77,10 +77,8 @@ class Follower:
 
     def _reload_site(self) -> bool:
         """Alerts are worded and priced by the settings, as other commands read them."""
-        folder, stamp = self._served.site.folder, None
-        with suppress(OSError):
-            found = (folder / "site.toml").stat()
-            stamp = found.st_ino, found.st_mtime_ns, found.st_size
+        folder = self._served.site.folder
+        stamp = edits_of(folder)
         if stamp == self._settings:
             return False
         self._settings = stamp

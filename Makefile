@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup java browser redis mosquitto demo test test-all lint lock vendor
+.PHONY: setup java browser redis mosquitto sshd demo test test-all lint lock vendor
 
 # The morning run needs no Redis, so its absence is only told.
 setup: .venv/installed java
@@ -16,13 +16,13 @@ setup: .venv/installed java
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation --editable .
 	touch $@
 
-java browser redis mosquitto:
+java browser redis mosquitto sshd:
 	@sh .ci/require $@
 
 demo: .venv/installed java
 	$(BIN)/waves demo
 
-test: .venv/installed java redis mosquitto browser
+test: .venv/installed java redis mosquitto sshd browser
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup
 
 test-all: test

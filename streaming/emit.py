@@ -129,7 +129,8 @@ def _warn_if_closed(site: Site, connections: Connections, first: date, last: dat
 
 def _read_inbox(site: Site, first: date, last: date, scratch: Path) -> list[Delivered]:
     """The files that have readings of those days, oldest first."""
-    paths = sorted(files_in(site.inbox, set()), key=lambda path: (path.stat().st_mtime_ns // 1000, name_in(site, path)))
+    exports = [*files_in(site.inbox, set()), *files_in(site.collected, set())]
+    paths = sorted(exports, key=lambda path: (path.stat().st_mtime_ns // 1000, name_in(site, path)))
     found, days = [], set[date]()
     with open_duckdb(scratch / "spill") as db, progress("Reading exports", len(paths)) as advance:
         for done, path in enumerate(paths, 1):

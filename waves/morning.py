@@ -8,6 +8,7 @@ from pathlib import Path
 
 from waves import clock
 from waves.clock import Pace
+from waves.collect import collect_exports
 from waves.engines import Engine, load_engine
 from waves.errors import InputError
 from waves.filters import FilterGraph, build_graph
@@ -49,6 +50,9 @@ def run(
     first, last = check_days(first, to or first)
     how = load_engine(engine), _pace(site, speed, finish_by), _slice_length(slice)
     step = Recorder(site, first, last, engine).step
+    if site.settings.collect:
+        with step("collect") as attempt:
+            attempt.cause = collect(site)
     with ExitStack() as held:
         with step("ingest"):
             lake = held.enter_context(open_lake(site))
@@ -61,6 +65,12 @@ def run(
         with step("report"):
             page = report(lake, graph, first, last)
         return Run(page, Readings(lake).count(site.calendar.span(first, last)), micro_batches)
+
+
+def collect(site: Site, repeatedly: bool = False) -> str | None:
+    """Fetch exports from the site's servers. Return what went wrong, since the run goes on with what is there."""
+    visits = collect_exports(site, repeatedly)
+    return "\n".join(f"{each.server.address}: {each.troubles[0]}" for each in visits if each.troubles) or None
 
 
 def graph_of(lake: Lake) -> FilterGraph:

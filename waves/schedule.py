@@ -38,10 +38,12 @@ class Morning:
     def may_start(self) -> bool:
         """Whether the day's exports have all arrived, or it is too late to wait for them."""
         cutoff = self.site.settings.schedule.cutoff
-        with self._step("wait") as attempt, open_lake(self.site) as lake:
-            # Only reading the files shows how far they go. None is read twice.
-            ingest(lake, self.day)
-            awaited = awaited_sensors(lake, self.day)
+        with self._step("wait") as attempt:
+            attempt.cause = morning.collect(self.site, repeatedly=True)
+            with open_lake(self.site) as lake:
+                # Only reading the files shows how far they go. None is read twice.
+                ingest(lake, self.day)
+                awaited = awaited_sensors(lake, self.day)
             attempt.awaited = awaited or []
             if awaited is None:
                 return True

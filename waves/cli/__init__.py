@@ -40,6 +40,7 @@ app.command()(serving.serve)
 app.command()(balance.balance)
 app.command()(backtest.backtest)
 app.command("import")(ingestion.take_in)
+app.command()(ingestion.collect)
 app.command()(ingestion.clean)
 app.command()(exports.convert)
 for summary in (summaries.sample, summaries.summarise, summaries.cluster):

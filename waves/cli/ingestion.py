@@ -51,6 +51,21 @@ def take_in(
         print(f"The lake has {sum(sizes.values()):,} readings, from {min(sizes)} to {max(sizes)}.")
 
 
+def collect(site: SiteFolder) -> None:
+    """Fetch new and changed exports from the SFTP servers of [[collect]]. The next run takes them in."""
+    from waves.collect import collect_exports
+    from waves.site import load_site
+
+    loaded = load_site(site)
+    if not loaded.settings.collect:
+        raise InputError("no server is named. Add [[collect]] with host, user and folder.", loaded.folder / "site.toml")
+    visits = collect_exports(loaded)
+    for visit in visits:
+        print(f"{visit.server.address}: {len(visit.fetched):,} fetched, {len(visit.unfinished):,} still being written.")
+    if any(visit.troubles for visit in visits):
+        raise typer.Exit(1)
+
+
 def clean(site: SiteFolder, file: ExportFile, out: Out = None, format: OutFormat = None) -> None:
     """Flag an export's impossible values, spikes and frozen sensors, fill short gaps, and write it back."""
     from waves.site import load_site

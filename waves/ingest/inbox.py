@@ -1,4 +1,4 @@
-"""Takes the inbox and the live archive into the lake. A file is read again only if a setting it relied on changes."""
+"""Takes exports and the live archive into the lake. A file is read again only if a setting it relied on changes."""
 
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ _NEW_DELIVERY = """
 
 def ingest(lake: Lake, day: date, elsewhere: Sequence[Path] = ()) -> None:
     """Take in what is new, for the run of `day`. A broken file is recorded as set aside, and stops nothing."""
-    files = collect(lake, lake.site.inbox)
+    files = collect(lake, lake.site.inbox, lake.site.collected)
     reshelve(lake)
     _read_again(lake)
     weigh_again(lake)

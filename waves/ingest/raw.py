@@ -33,11 +33,11 @@ class InboxFile:
     unreadable: str | None = None
 
 
-def collect(lake: Lake, place: Path) -> list[InboxFile]:
-    """A file, or those of a folder, oldest first. One that is still being copied is left for the next run."""
+def collect(lake: Lake, *places: Path) -> list[InboxFile]:
+    """Files, and those of folders, oldest first. One that is still being copied is left for the next run."""
     seen = {(name, stamp): sha256 for name, stamp, sha256 in lake.manifest.execute("SELECT * FROM inbox")}
     found = []
-    for path in files_in(place, set()):
+    for path in (path for place in places for path in files_in(place, set())):
         name = name_in(lake.site, path)
         try:
             stamp, written_at = _stamp(path), path.stat().st_mtime_ns // 1000

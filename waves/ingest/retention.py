@@ -11,6 +11,7 @@ import pyarrow as pa
 from waves import clock
 from waves.errors import InputError
 from waves.files import replacing
+from waves.ingest.copies import delete_copies, is_copy
 from waves.ingest.deliveries import parse_delivery
 from waves.ingest.live_files import has_tags, purge_live
 from waves.ingest.preview import expose_export
@@ -52,8 +53,10 @@ def purge_customers(lake: Lake, day: date) -> list[str]:
         except InputError as error:
             log.warning("Could not purge %s", error.within(delivery["name"]))
 
-    held = "SELECT name FROM inbox WHERE sha256 IN (SELECT sha256 FROM deliveries WHERE purged_at) ORDER BY name"
-    names = [name for (name,) in manifest.execute(held)]
+    query = "SELECT name, sha256 FROM inbox WHERE sha256 IN (SELECT sha256 FROM deliveries WHERE purged_at)"
+    held = dict(manifest.execute(query).fetchall())
+    delete_copies(lake.site, {name: sha256 for name, sha256 in held.items() if is_copy(lake.site, name)})
+    names = sorted(name for name in held if not is_copy(lake.site, name))
     for name in names:
         log.warning("%s holds customers' readings past their retention period: delete it", name)
     return names

@@ -11,6 +11,7 @@ from statistics import median
 from waves.errors import InputError
 from waves.files import read_text
 from waves.ingest import read_export
+from waves.ingest.raw import files_in, name_in
 from waves.lake.archive import archive_path
 from waves.lake.bindings import LONGEST_INTERVAL
 from waves.locate.epanet import Model, read_model
@@ -41,8 +42,9 @@ _CLUTTER = (".ds_store", ".gitkeep", ".gitignore", ".keep", "thumbs.db", "deskto
 
 def inspect_site(site: Site, every_file: bool = False) -> list[str]:
     """One message for each finding."""
-    present = [path for path in folders.inbox_files(site.inbox) if not _is_ignored(site, path)]
-    waiting = {path for path in present if folders.is_temporary(path, site.inbox)}
+    found = [*folders.inbox_files(site.inbox), *files_in(site.collected, set())]
+    present = [path for path in found if not _is_ignored(site, path)]
+    waiting = {path for path in present if folders.is_temporary(path, site.folder)}
     ready = [path for path in present if path not in waiting]
     chosen = ready if every_file else folders.choose(ready, _MOST_KINDS)
     observed = _observe(site, chosen, len(ready))
@@ -74,7 +76,7 @@ def _observe(site: Site, chosen: list[Path], total: int) -> Observed:
     if chosen:
         title = f"Looking at every file in the inbox: {total}"
         if len(chosen) < total:
-            names = ", ".join(str(path.relative_to(site.inbox)) for path in chosen)
+            names = ", ".join(name_in(site, path).removeprefix("inbox/") for path in chosen)
             title = f"Looking at the newest {len(chosen)} of {total} files (--all reads them all): {names}"
         with progress(title, len(chosen)) as advance:
             for done, path in enumerate(chosen, 1):
@@ -84,7 +86,10 @@ def _observe(site: Site, chosen: list[Path], total: int) -> Observed:
 
 
 def _misplaced(site: Site, ready: list[Path], fleet: Path | None) -> Iterator[str]:
-    if not site.inbox.is_dir() and not archive_path(site).exists():
+    if site.settings.collect:
+        if not ready and not site.collected.exists():
+            yield "No export has been collected yet. Run waves collect."
+    elif not site.inbox.is_dir() and not archive_path(site).exists():
         yield f"{site.inbox} does not exist. Create it, and put the exports there."
     elif not ready and not site.var.exists():
         yield f"{site.inbox} has no exports. Put them there."

@@ -30,7 +30,7 @@ class Step:
     ended_at: Instant | None
     outcome: Outcome
     cause: str | None
-    """Why it failed. It may name files and settings."""
+    """Why it failed, or what it went on without. It may name files and settings."""
     process: int
 
 

@@ -14,6 +14,7 @@ from waves.errors import InputError
 from waves.files import read_text, stamp_of
 from waves.site.airflow import Airflow
 from waves.site.amendments import AMENDMENTS, with_amendments
+from waves.site.collect import Collect
 from waves.site.consistency import KeyPath, Mistake, mistakes
 from waves.site.console import Console
 from waves.site.delivery import Mail, Recipient
@@ -24,7 +25,7 @@ from waves.site.sources import Source
 
 _TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Cost, Schedule, Source)
 _TABLES += (Console, Airflow, Live, Kafka, Redis)
-_TABLES += (Mail, Recipient)
+_TABLES += (Mail, Recipient, Collect)
 _TOML_REMEDIES = {
     "overwrite|twice|Duplicate": "Give each name once; what changes over time is a list of entries.",
     "Unescaped|hex": "Write paths with / in place of \\.",

@@ -85,6 +85,11 @@ class Site:
         return self.folder / "inbox"
 
     @property
+    def collected(self) -> Path:
+        """Exports fetched from servers. They are read like the inbox's, by a trial too."""
+        return self.folder / "var" / "collected"
+
+    @property
     def var(self) -> Path:
         return self.elsewhere or self.folder / "var"
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from waves.site.airflow import Airflow
+from waves.site.collect import Collect
 from waves.site.console import Console
 from waves.site.delivery import Mail, Recipient
 from waves.site.holidays import holidays_of
@@ -164,6 +165,7 @@ class Settings(Table):
     sensors: dict[Name, Annotated[tuple[SensorEntry, ...], BeforeValidator(as_list), Field(min_length=1)]] = {}
     sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(as_list), Field(min_length=1)]] = {}
     sources: Annotated[tuple[Source, ...], BeforeValidator(as_list)] = ()
+    collect: Annotated[tuple[Collect, ...], BeforeValidator(as_list)] = ()
     schedule: Schedule = Schedule()
     airflow: Airflow = Airflow()
     console: Console = Console()

@@ -6,7 +6,7 @@ import ssl
 
 from waves.errors import InputError
 from waves.site import Site
-from waves.site.gateways import HTTP_TOKEN, MQTT_PASSWORD, Http, Mqtt
+from waves.site.gateways import HTTP_TOKEN, MQTT_PASSWORD, Mqtt
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def http_token(site: Site) -> str | None:
 
 def http_tls(site: Site) -> ssl.SSLContext | None:
     http = site.settings.live.http
-    return _certified(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), site, http, "live.http") if http.cert_file else None
+    return http.certify(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), site.folder, "live.http") if http.cert_file else None
 
 
 def mqtt_password(site: Site, mqtt: Mqtt) -> str | None:
@@ -41,19 +41,7 @@ def mqtt_tls(site: Site, mqtt: Mqtt) -> ssl.SSLContext:
         raise _mistake(
             site, "live.mqtt.ca_file cannot be read. Give the path of a certificate in PEM format."
         ) from None
-    return _certified(context, site, mqtt, "live.mqtt")
-
-
-def _certified(context: ssl.SSLContext, site: Site, settings: Http | Mqtt, table: str) -> ssl.SSLContext:
-    try:
-        if settings.cert_file:
-            key = site.folder / settings.key_file if settings.key_file else None
-            # Given no password at all, OpenSSL would ask the terminal for one.
-            context.load_cert_chain(site.folder / settings.cert_file, key, "")
-    except OSError:
-        remedy = "They must be readable, match, and be in PEM format, with no password on the key."
-        raise _mistake(site, f"{table}.cert_file and its key cannot be used. {remedy}") from None
-    return context
+    return mqtt.certify(context, site.folder, "live.mqtt")
 
 
 def _mistake(site: Site, cause: str) -> InputError:

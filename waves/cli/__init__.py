@@ -8,6 +8,7 @@ from importlib.metadata import entry_points
 import typer
 
 from waves.cli import (
+    accounts,
     alerts,
     backtest,
     balance,
@@ -37,6 +38,8 @@ for command in (runs.demo, runs.run, exports.read):
 app.add_typer(sites.app)
 app.add_typer(alerts.app)
 app.command()(serving.serve)
+app.add_typer(accounts.users, name="user")
+app.add_typer(accounts.tokens, name="token")
 app.command()(balance.balance)
 app.command()(backtest.backtest)
 app.command("import")(ingestion.take_in)

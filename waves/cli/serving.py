@@ -4,17 +4,24 @@ from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder
+from waves.cli.conventions import SiteFolder, parse_option
 
 
 def serve(
     site: SiteFolder,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Any but loopback needs accounts. [default: 127.0.0.1]")
+    ] = None,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65_535, help="[default: a free one, the same at each start]")
     ] = None,
 ) -> None:
-    """Serve /sparql and /healthz on loopback, and keep the triplestore up to date, until Ctrl-C."""
+    """Serve the console, its API and /sparql, until Ctrl-C. The options replace those of [console] in site.toml."""
     from waves.server import run
     from waves.site import load_site
+    from waves.site.gateways import ip_of
 
-    run.serve(load_site(site), port, lambda: print("ready", flush=True))
+    loaded = load_site(site)
+    host = parse_option(host, ip_of, "--host takes an IP address of this machine, or 0.0.0.0 for all")
+    given = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
+    run.serve(loaded, loaded.settings.console.model_copy(update=given), lambda: print("ready", flush=True))

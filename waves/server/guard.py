@@ -30,8 +30,9 @@ class Needs:
             raise Refused(401, "sign in, or send an API token that is still valid.")
         if not visitor.person.may(self.right):
             raise Refused(403, f'this needs the right "{self.right}". Ask an admin.')
-        if visitor.session and request.method not in READING:
-            check_csrf(visitor.session, request.headers.get("x-csrf-token", ""))
+        is_proven = not visitor.session or is_proof(request.headers.get("x-csrf-token", ""), visitor.session)
+        if not is_proven and request.method not in READING:
+            raise Refused(403, "this page is out of date: its CSRF token is missing or wrong. Load it again.")
         AUTHOR.set(visitor.person.name)
         return visitor.person
 
@@ -39,6 +40,18 @@ class Needs:
 Viewer = Annotated[Person, Depends(Needs(Right.VIEW))]
 Operator = Annotated[Person, Depends(Needs(Right.OPERATE))]
 Admin = Annotated[Person, Depends(Needs(Right.ADMINISTER))]
+
+
+async def _session(request: Request, _: Viewer) -> str:
+    if not (visitor := await visitor_of(request)) or not visitor.session:
+        raise Refused(403, "only someone who has signed in with a password can do this.")
+    return visitor.session
+
+
+Session = Annotated[str, Depends(_session)]
+"""For what a token must not do, such as to make another that would outlive it."""
+BY_SESSION: dict[str, object] = {"security": [{"session": []}]}
+"""The `openapi_extra` of a route that takes `Session`."""
 
 
 async def visitor_of(request: Request) -> Visitor | None:
@@ -69,6 +82,5 @@ def proof_of(cookie: str) -> str:
     return hmac.digest(cookie.encode(errors="replace"), b"csrf", "sha256").hex()
 
 
-def check_csrf(cookie: str | None, given: str) -> None:
-    if not cookie or not hmac.compare_digest(given.encode(errors="replace"), proof_of(cookie).encode()):
-        raise Refused(403, "this page is out of date: its CSRF token is missing or wrong. Load it again.")
+def is_proof(given: str, cookie: str | None) -> bool:
+    return bool(cookie and hmac.compare_digest(given.encode(errors="replace"), proof_of(cookie).encode()))

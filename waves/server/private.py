@@ -30,9 +30,12 @@ _LIMITS = Limits(OWNER_SECONDS - 5, _BYTES, 8 * _BYTES)
 
 
 async def _require_token(request: Request, served: State) -> None:
+    host, port = request.scope["server"]
+    if served.console.is_public and served.owner.url != f"http://{host}:{port}":
+        raise Refused(404, "the store answers only on this machine, at the address in var/owner.json.")
     given = request.headers.get("authorization", "")
     if not secrets.compare_digest(given.encode(), f"Bearer {served.owner.token}".encode()):
-        raise Refused(401, "this address needs the token in var/owner.json. /sparql needs none.")
+        raise Refused(401, "this address needs the token in var/owner.json. For queries, there is /sparql.")
 
 
 router = APIRouter(prefix="/store", dependencies=[Depends(_require_token)], include_in_schema=False)

@@ -1,4 +1,4 @@
-"""What anyone on this machine may ask: `/sparql`, which only reads, and `/healthz`."""
+"""`/sparql`, which only reads, and `/healthz`, which anyone may ask."""
 
 import asyncio
 from dataclasses import replace
@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse
 
 from waves.server.answers import answer
 from waves.server.evaluation import Limits
+from waves.server.guard import Viewer, visitor_of
 from waves.server.protocol import read_question
 from waves.server.state import State
 from waves.serving.remote import outside_store
@@ -23,7 +24,7 @@ def public_routes() -> APIRouter:
     router, places = APIRouter(), asyncio.Semaphore(_AT_ONCE)
 
     @router.api_route("/sparql", methods=["GET", "POST"], include_in_schema=False)
-    async def sparql(request: Request, served: State) -> Response:
+    async def sparql(request: Request, served: State, _: Viewer) -> Response:
         question = await read_question(request, _QUERY_BYTES)
         limits = Limits(served.site.settings.triplestore.public_timeout / SECOND, _ANSWER_BYTES, _MEMORY_BYTES)
         if outside := outside_store(served.site):
@@ -31,8 +32,10 @@ def public_routes() -> APIRouter:
         return await answer(request, served, question, limits, outside, places)
 
     @router.get("/healthz")
-    async def healthz(served: State) -> Response:
+    async def healthz(request: Request, served: State) -> Response:
+        """Whether the server is in step with the site's data. Only a viewer is told why not."""
         if trouble := served.trouble:
+            trouble = trouble if await visitor_of(request) else "sign in to see it, or run waves status."
             return JSONResponse({"status": "failing", "site": served.site.name, "cause": trouble}, 503)
         return JSONResponse({"status": "ok", "site": served.site.name})
 

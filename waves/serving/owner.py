@@ -15,6 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from waves.access.address import console_url
 from waves.errors import WavesError
 from waves.files import replacing
 from waves.site import Site
@@ -68,7 +69,9 @@ def find_owner(site: Site) -> Owner | None:
 
 def refuse_second_owner(site: Site) -> None:
     if other := find_owner(site):
-        raise WavesError(f"this site is already served at {other.url}, by process {other.pid}. Use that, or stop it.")
+        raise WavesError(
+            f"this site is already served at {console_url(site)}, by process {other.pid}. Use that, or stop it."
+        )
 
 
 @contextmanager

@@ -2,16 +2,23 @@
 
 import ipaddress
 import re
+import ssl
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from waves.errors import InputError
 from waves.site.values import Name, Names, Table
 
 HTTP_TOKEN = "WAVES_HTTP_TOKEN"
 MQTT_PASSWORD = "WAVES_MQTT_PASSWORD"
 _MQTT_URL = re.compile(r"mqtts?://([\w-]{1,63}(\.[\w-]{1,63})*|\[[0-9A-Fa-f:.]+\])(?::(?P<port>\d{1,5}))?/?", re.ASCII)
 _TOPIC = re.compile(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]*)")
+
+
+def ip_of(host: str) -> str:
+    return str(ipaddress.ip_address("127.0.0.1" if host == "localhost" else host))
 
 
 def _refuse_secrets(table: Any, variable: str) -> Any:
@@ -27,6 +34,16 @@ def _refuse_secrets(table: Any, variable: str) -> Any:
 class _Certified(Table):
     cert_file: str | None = None
     key_file: str | None = None
+
+    def certify(self, context: ssl.SSLContext, folder: Path, table: str) -> ssl.SSLContext:
+        try:
+            if self.cert_file:
+                # Given no password at all, OpenSSL would ask the terminal for one.
+                context.load_cert_chain(folder / self.cert_file, folder / self.key_file if self.key_file else None, "")
+        except OSError:
+            remedy = "They must be readable, match, and be in PEM format, with no password on the key."
+            raise InputError(f"{table}.cert_file and its key cannot be used. {remedy}", folder / "site.toml") from None
+        return context
 
     @model_validator(mode="after")
     def _has_a_certificate_for_its_key(self) -> Self:
@@ -47,7 +64,7 @@ class Listener(_Certified):
     @classmethod
     def _is_an_address(cls, host: str) -> str:
         try:
-            return str(ipaddress.ip_address("127.0.0.1" if host == "localhost" else host))
+            return ip_of(host)
         except ValueError:
             raise ValueError('write one of the IP addresses of this machine, or "0.0.0.0" for all') from None
 

@@ -5,10 +5,13 @@ from functools import cache
 
 from pydantic import BaseModel, ConfigDict
 
+from waves.access.rights import Person, Right
 from waves.filters.definitions import built_in_definitions
 from waves.language import Language
 from waves.rdf.identifiers import Identifiers
 from waves.results import Alert
+from waves.serving.board import Board
+from waves.serving.boards import Boards
 from waves.serving.cost import cost_of_water, cost_per_day
 from waves.serving.triage import Case
 from waves.site import Site
@@ -44,6 +47,10 @@ class AlertRow(BaseModel):
     """Why it is in doubt, is set aside, or stands in spite of planned work or an operator's word."""
 
 
+def board_for(boards: Boards, person: Person) -> Board:
+    return boards.whole if person.may(Right.CUSTOMERS) else boards.public
+
+
 def row_of(site: Site, case: Case, say: Language) -> AlertRow:
     alert, local = case.alert, site.calendar.local
     return AlertRow(
@@ -63,7 +70,7 @@ def row_of(site: Site, case: Case, say: Language) -> AlertRow:
         pipe=case.published.pipe,
         needs_action=case.needs_action,
         status=case.status.status,
-        assignee=getattr(case.status, "assignee", None),
+        assignee=case.status.assignee,
         note=case.status.note,
         verdict=case.published.verdict,
         evidence=say.evidence(alert.evidence) if alert.evidence else "",

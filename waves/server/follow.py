@@ -1,4 +1,4 @@
-"""Keeps the triplestore in step with the journal, which other processes write."""
+"""Keeps the board and the triplestore in step with the journal, which other processes write."""
 
 import logging
 import sqlite3
@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from waves.console.assessment import assessment_of
 from waves.database import open_sqlite
 from waves.errors import InputError, WavesError
 from waves.lake import open_lake
 from waves.server.state import Served
-from waves.serving.owner import is_held
-from waves.serving.publish import is_whole, load_alerts, load_lake
+from waves.serving.embedded import EmbeddedStore
+from waves.serving.owner import is_held, turn
+from waves.serving.publish import AlertGraph, is_whole, load_lake
 from waves.serving.remote import RemoteStore, outside_store
-from waves.serving.store import TripleStore
 from waves.site.load import edits_of, load_site
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ class Follower:
         self._settings: object = None
         self._seen: object = None
         self._review_at = 0.0
+        self._alerts = AlertGraph(served.site)
 
     def look(self) -> None:
         """With nothing to do, this costs a few `stat` calls and a read of the journal's header."""
@@ -43,6 +45,8 @@ class Follower:
             # Taken before the journal is read, so that a change made meanwhile is seen next time.
             mark = self._journal.mark(), self._settings
             if is_due or mark != self._seen:
+                # So that no page has to wait for them.
+                assessment_of(served.site, served.boards.publication)
                 with self._store() as store:
                     is_complete = self._catch_up(store, mark != self._seen)
                 self._seen = mark
@@ -55,7 +59,7 @@ class Follower:
     def close(self) -> None:
         self._journal.close()
 
-    def _catch_up(self, store: TripleStore, has_changed: bool) -> bool:
+    def _catch_up(self, store: EmbeddedStore | RemoteStore, has_changed: bool) -> bool:
         site = self._served.site
         is_complete = is_whole(site, store)
         # A run that has the lake will publish it, and the alerts must not wait for that.
@@ -64,11 +68,14 @@ class Follower:
                 load_lake(lake, store)
             is_complete = has_changed = True
         if has_changed or not is_complete:
-            load_alerts(site, store)
+            if self._alerts.site is not site:
+                self._alerts = AlertGraph(site)
+            with turn(site):
+                self._alerts.follow(self._served.board.cases, store)
         return is_complete
 
     @contextmanager
-    def _store(self) -> Iterator[TripleStore]:
+    def _store(self) -> Iterator[EmbeddedStore | RemoteStore]:
         if outside := outside_store(self._served.site):
             with closing(RemoteStore(outside)) as store:
                 yield store

@@ -1,13 +1,14 @@
 """What the routes share."""
 
 from dataclasses import dataclass, field
-from threading import Event
+from threading import Event, Semaphore
 from typing import Annotated
 
 from fastapi import Depends, Request
 
 from waves.access.attempts import Attempts
-from waves.access.rights import Person, Right
+from waves.access.rights import Person
+from waves.console.alerts import board_for
 from waves.server.snapshots import Snapshots
 from waves.serving.board import Board
 from waves.serving.boards import BoardKeeper, Boards
@@ -15,6 +16,8 @@ from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import Owner
 from waves.site import Site
 from waves.site.console import Console
+
+MOST_STREAMS = 64
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Served:
     """Where the server listens, which a change to `site.toml` does not move."""
     attempts: Attempts = field(default_factory=Attempts)
     keeper: BoardKeeper = field(default_factory=BoardKeeper)
+    streams: Semaphore = field(default_factory=lambda: Semaphore(MOST_STREAMS))
+    """One for each page that follows the alerts."""
 
     @property
     def boards(self) -> Boards:
@@ -43,7 +48,7 @@ class Served:
         return self.boards.whole
 
     def board_for(self, person: Person) -> Board:
-        return self.board if person.may(Right.CUSTOMERS) else self.boards.public
+        return board_for(self.boards, person)
 
 
 async def _served(request: Request) -> Served:

@@ -14,6 +14,7 @@ from waves.rdf.vocabulary import PREFIXES
 from waves.serving.queries import (
     Answer,
     Dataset,
+    amendment,
     as_stored,
     check_query,
     check_update,
@@ -45,6 +46,11 @@ class EmbeddedStore:
 
     def put(self, graph: NamedNode, triples: Iterable[Triple], version: str) -> None:
         self.replace(graph, stamped(graph, triples, version))
+
+    def amend(self, graph: NamedNode, nodes: Iterable[object], triples: Iterable[Triple], version: str) -> None:
+        update = amendment(graph, nodes, triples, version)
+        with self._changing() as store:
+            store.update(update)
 
     def drop(self, graph: Graph) -> None:
         with self._changing() as store:

@@ -7,7 +7,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from string import ascii_lowercase
 
-from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, Store, Triple
+from pyoxigraph import (
+    DefaultGraph,
+    Literal,
+    NamedNode,
+    Quad,
+    QueryBoolean,
+    QuerySolutions,
+    QueryTriples,
+    RdfFormat,
+    Store,
+    Triple,
+)
 
 from waves.errors import InputError
 from waves.rdf.terms import QUOTED
@@ -34,6 +45,14 @@ class Dataset:
 def stamped(graph: NamedNode, triples: Iterable[Triple], version: str) -> list[Triple]:
     """A graph holds its own version, so that whatever replaces one replaces the other."""
     return [*triples, Triple(graph, WAVES.version, Literal(version))]
+
+
+def amendment(graph: NamedNode, nodes: Iterable[object], triples: Iterable[Triple], version: str) -> str:
+    """An update that removes all that a graph says of some nodes, and adds these triples and the new version."""
+    data = as_stored(stamped(graph, triples, version)).dump(format=RdfFormat.N_TRIPLES, from_graph=DefaultGraph())
+    removals = "".join(f"DELETE WHERE {{ GRAPH {graph} {{ {node} ?p ?o }} }};\n" for node in nodes)
+    unstamping = f"DELETE WHERE {{ GRAPH {graph} {{ {graph} {WAVES.version} ?o }} }};\n"
+    return f"{removals}{unstamping}INSERT DATA {{ GRAPH {graph} {{ {(data or b'').decode()} }} }}"
 
 
 def as_stored(triples: Iterable[Triple]) -> Store:

@@ -26,7 +26,17 @@ from pyoxigraph import (
 from waves.errors import InputError, WavesError
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import PREFIXES, RDF
-from waves.serving.queries import Answer, Dataset, as_stored, check_query, dataset_of, read_versions, reading, stamped
+from waves.serving.queries import (
+    Answer,
+    Dataset,
+    amendment,
+    as_stored,
+    check_query,
+    dataset_of,
+    read_versions,
+    reading,
+    stamped,
+)
 from waves.site import Site
 from waves.site.triplestore import PASSWORD
 from waves.timeline import SECOND
@@ -93,6 +103,10 @@ class RemoteStore:
         body = as_stored(stamped(graph, triples, version)).dump(format=RdfFormat.N_TRIPLES, from_graph=DefaultGraph())
         url = httpx.URL(self._remote.graph_store_url).copy_add_param("graph", self._own(graph).value)
         self.send("PUT", url, content=body, headers={"Content-Type": _TRIPLES})
+
+    def amend(self, graph: NamedNode, nodes: Iterable[object], triples: Iterable[Triple], version: str) -> None:
+        update = _without_escapes(amendment(self._own(graph), nodes, triples, version))
+        self.send("POST", self._remote.update_url, data={"update": update})
 
     def drop(self, graph: NamedNode) -> None:
         self.send("POST", self._remote.update_url, data={"update": f"DROP SILENT GRAPH {self._own(graph)}"})

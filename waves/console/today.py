@@ -1,0 +1,131 @@
+"""What an operator needs in order to decide where the crew goes."""
+
+from datetime import date, datetime
+
+from pydantic import BaseModel, ConfigDict
+
+from waves import clock
+from waves.access.rights import Person, Right
+from waves.care.morning import MorningState, morning_state
+from waves.console.alerts import AlertRow, board_for, row_of, title_of
+from waves.console.assessment import Assessment, assessment_of, last_day
+from waves.console.reviews import Change, Review, last_review
+from waves.language import Language
+from waves.report.alerts import IN_SIGHT
+from waves.serving.board import Board
+from waves.serving.boards import Boards
+from waves.serving.cost import cost_of_water
+from waves.serving.triage import GROUPS
+from waves.site import Site
+from waves.timeline import ONE_DAY
+
+_CHANGES_SHOWN = 5
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Ranked(_Model):
+    alert: AlertRow
+    change: Change | None
+    """Since your last review."""
+
+
+class Group(_Model):
+    name: str
+    count: int
+    first: list[Ranked]
+    """`/api/alerts` has them all, given `needs_action` and this name as `kind`."""
+
+
+class Mention(_Model):
+    id: str
+    title: str
+    flow_m3h: float | None
+    flow_was_m3h: float | None
+    """At the review."""
+
+
+class Changes(_Model):
+    change: Change
+    count: int
+    first: list[Mention]
+
+
+class Today(_Model):
+    last_day: date | None
+    """The last day that a run has published."""
+    days_missing: int
+    """How many later days should have been published by now."""
+    morning: MorningState
+    assessment: Assessment | None
+    """Of the last day. Null if there is none, or if its results cannot be read."""
+    needing_action: int
+    hidden: int
+    """How many more need action on customers' meters, which you may not see."""
+    loss_m3h: float
+    cost_per_day: float
+    currency: str
+    groups: list[Group]
+    reviewed_at: datetime | None
+    changes: list[Changes]
+    """Since your last review."""
+    mark: int
+    """Send it with your review, so that an alert raised in between stays new."""
+
+    @property
+    def is_all_checked(self) -> bool:
+        return self.assessment is not None and self.assessment.is_whole and not self.days_missing
+
+
+def today_of(site: Site, boards: Boards, person: Person, say: Language) -> Today:
+    board, review, cost = board_for(boards, person), last_review(site, person.name), cost_of_water(site)
+    morning = morning_state(site, person.may(Right.ADMINISTER))
+    published = last_day(site, boards.publication) if boards.publication else None
+    # Until the deadline, yesterday may still be on its way.
+    expected = morning.day if site.calendar.local(clock.now()) > morning.deadline else morning.day - ONE_DAY
+    loss_m3h = sum(case.alert.flow_m3h or 0 for case in board.needing_action("loss"))
+    return Today(
+        last_day=published,
+        days_missing=max(0, (expected - published).days) if published else 0,
+        morning=morning,
+        assessment=assessment_of(site, boards.publication),
+        needing_action=len(board.needing_action()),
+        hidden=len(boards.whole.needing_action()) - len(board.needing_action()),
+        loss_m3h=loss_m3h,
+        cost_per_day=round(24 * loss_m3h * cost.per_m3, 2),
+        currency=cost.currency,
+        groups=[_group(site, board, name, review, say) for name in GROUPS if board.needing_action(name)],
+        reviewed_at=site.calendar.local(review.reviewed_at) if review else None,
+        changes=_changes(board, review, say) if review else [],
+        mark=board.recorded_until,
+    )
+
+
+def _group(site: Site, board: Board, name: str, review: Review | None, say: Language) -> Group:
+    cases = board.needing_action(name)
+    first = [
+        Ranked(alert=row_of(site, case, say), change=review.change_of(case) if review else None)
+        for case in cases[: IN_SIGHT[name]]
+    ]
+    return Group(name=name, count=len(cases), first=first)
+
+
+def _changes(board: Board, review: Review, say: Language) -> list[Changes]:
+    return [
+        Changes(
+            change=change,
+            count=len(cases),
+            first=[
+                Mention(
+                    id=case.id,
+                    title=title_of(case.alert, say),
+                    flow_m3h=case.alert.flow_m3h,
+                    flow_was_m3h=review.flows.get(case.id),
+                )
+                for case in cases[:_CHANGES_SHOWN]
+            ],
+        )
+        for change, cases in review.changes(board).items()
+    ]

@@ -17,6 +17,7 @@ from waves.server.protocol import Refused
 from waves.server.screen import Screen
 from waves.server.state import Served, State
 from waves.serving.boards import Boards
+from waves.serving.cost import cost_of_water
 from waves.site.model import digest
 from waves.timeline import MINUTE
 
@@ -36,6 +37,7 @@ def today(served: State, person: Viewer, screen: Screen) -> HTMLResponse:
     return screen.render(
         "today.html",
         today=today_of(served.site, boards, person, say),
+        cost=cost_of_water(served.site),
         stamp=_stamp(boards),
         last_raised={case.id: title_of(case.alert, say) for case in last_raised if case.needs_action},
     )

@@ -1,15 +1,19 @@
-"""The WAVES morning run as an Airflow DAG, one for each site folder that WAVES_SITES lists."""
+"""The WAVES morning run as an Airflow DAG, one for each site that WAVES_SITES lists or `waves up` runs."""
 
 import os
 import re
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import DAG, CronTriggerTimetable, get_current_context, literal, task
+from airflow.sdk import DAG, CronTriggerTimetable, get_current_context, get_parsing_context, literal, task
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from waves import WavesError
+from waves import InputError, WavesError
+from waves.care.airflow import dag_id
+from waves.care.airflow_home import HOME_VARIABLE, Home
 from waves.site import Site, load_site
+from waves.site.model import digest
 
 if TYPE_CHECKING:
     from waves.schedule import Morning
@@ -71,7 +75,7 @@ def deadline(folder: str) -> bool:
 def morning_dag(site: Site) -> DAG:
     start, zone = site.settings.schedule.start, site.settings.timezone
     daily = CronTriggerTimetable(f"{start.minute} {start.hour} * * *", timezone=zone, run_immediately=True)
-    name = "waves_" + re.sub(r"[^\w.-]+", "_", site.name.lower())
+    name = dag_id(site)
     with DAG(name, schedule=daily, catchup=False, max_active_runs=1, default_args=DEFAULTS, tags={"waves"}) as dag:
         folder: Any = literal(str(site.folder))
         wait_for_exports(folder) >> ingest(folder) >> replay(folder) >> publish(folder) >> report(folder)
@@ -80,5 +84,39 @@ def morning_dag(site: Site) -> DAG:
     return dag
 
 
-for path in filter(None, os.environ.get("WAVES_SITES", "").split(os.pathsep)):
-    morning_dag(load_site(path))
+@task(retries=0)
+def mend_the_site(mistake: str) -> None:
+    raise AirflowFailException(mistake)
+
+
+def mistake_dag(folder: Path, mistake: str) -> DAG:
+    """Stands in for a site that can have no DAG, and fails each hour. An import error would take all sites away."""
+    name = "waves_error_" + re.sub(r"\W+", "_", folder.name)[:100] + "_" + digest(folder)[:6]
+    hourly = CronTriggerTimetable("0 * * * *", timezone="UTC", run_immediately=True)
+    with DAG(name, mistake[:1000], schedule=hourly, is_paused_upon_creation=False, tags={"waves"}) as dag:
+        text: Any = literal(mistake)
+        mend_the_site(text)
+    return dag
+
+
+def site_folders() -> list[Path]:
+    """Those of WAVES_SITES, then those that have joined the Airflow of `waves up`."""
+    folders = os.environ.get("WAVES_SITES", "").split(os.pathsep)
+    home = os.environ.get(HOME_VARIABLE)
+    for member in Home(Path(home)).members() if home else []:
+        folders.append(member.folder)
+        # Airflow reads this file again in the process of each task.
+        if member.dag_id == get_parsing_context().dag_id:
+            os.environ.update(member.environment)
+    return list(dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders if folder))
+
+
+taken: dict[str, Path] = {}
+for path in site_folders():
+    try:
+        found = load_site(path)
+        if (first := taken.setdefault(dag_id(found), path)) != path:
+            raise InputError(f"the site in {first} already has the DAG {dag_id(found)}. Rename one of the two.", path)
+        morning_dag(found)
+    except (WavesError, OSError) as failure:
+        mistake_dag(path, str(failure))

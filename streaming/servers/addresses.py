@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from streaming.names import Names
 from streaming.servers.ports import free_port, is_free
+from waves.care.airflow_home import is_locked
 from waves.errors import WavesError
 from waves.files import replacing
 from waves.site import Site
@@ -53,13 +54,13 @@ def claim(site: Site) -> Iterator[None]:
                 time.sleep(0.05)
         else:
             raise WavesError(f"waves up is already running for {site.folder}. Use that one, or stop it first.")
-        _await_leftovers(site)
+        await_leftovers(site.var / "logs")
         yield
 
 
 def running_addresses(site: Site) -> Addresses:
     """Empty unless `waves up` runs."""
-    return _recorded(site) if _is_held(_lock(site)) else _NONE
+    return _recorded(site) if is_locked(_lock(site)) else _NONE
 
 
 def settle_ports(site: Site, wanted: dict[str, int | None]) -> dict[str, int]:
@@ -92,26 +93,15 @@ def _recorded(site: Site) -> Addresses:
     raise WavesError(f"{_record(site)} is damaged, or from a later WAVES. Delete it, and ports will be chosen anew.")
 
 
-def _await_leftovers(site: Site) -> None:
+def await_leftovers(logs: Path) -> None:
     """The keepers of a `waves up` that was killed are stopping their programs. Each holds a lock until it is done."""
     deadline = time.monotonic() + _LEFTOVERS_S
-    for lock in filter(_is_held, (site.var / "logs").glob("*.lock")):
+    for lock in filter(is_locked, logs.glob("*.lock")):
         log.info("Waiting for the last run's %s to end.", lock.stem)
-        while _is_held(lock):
+        while is_locked(lock):
             if time.monotonic() > deadline:
                 raise WavesError(f"the last run's {lock.stem} does not end. Stop the process that has {lock} open.")
             time.sleep(0.1)
-
-
-def _is_held(lock: Path) -> bool:
-    try:
-        with lock.open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
 
 
 def _lock(site: Site) -> Path:

@@ -14,6 +14,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,6 +43,7 @@ def main() -> int:
         signal.signal(signal.SIGTERM, lambda *_: program.terminate())
         _tell(program.pid)
         _follow(program, log, re.compile(order["ready"].encode(), re.MULTILINE), order["grace_s"])
+        end_session(os.getpid())
     return program.returncode if program.returncode >= 0 else 128 - program.returncode
 
 
@@ -68,6 +70,33 @@ def _follow(program: "subprocess.Popen[bytes]", log: Path, sign: re.Pattern[byte
             program.kill()
     if select.select([output], [], [], 0)[0]:
         _append(log, os.read(output, _CHUNK))
+
+
+def end_session(session: int) -> None:
+    """Kill what a program has left, such as Airflow's tasks and their JVMs, which have process groups of their own."""
+    frozen: set[int] = set()
+    # All are frozen first, so that none starts another, or reports another's death as a failure.
+    while found := set(_processes_of(session)) - frozen - {os.getpid()}:
+        _send(found, signal.SIGSTOP)
+        frozen |= found
+    _send(frozen, signal.SIGKILL)
+
+
+def _processes_of(session: int) -> Iterator[int]:
+    if sys.platform == "linux":
+        names = [each.name for each in Path("/proc").iterdir()]
+    else:
+        names = subprocess.run(["ps", "-A", "-o", "pid="], capture_output=True, text=True, check=False).stdout.split()
+    for pid in map(int, filter(str.isdigit, names)):
+        with suppress(OSError):
+            if os.getsid(pid) == session:
+                yield pid
+
+
+def _send(processes: set[int], number: int) -> None:
+    for pid in processes:
+        with suppress(OSError):
+            os.kill(pid, number)
 
 
 def _append(log: Path, printed: bytes) -> None:

@@ -11,9 +11,9 @@ LOOPBACK = "127.0.0.1"
 _PORTS = range(20_000, 32_000)
 
 
-def is_free(port: int) -> bool:
+def is_free(port: int, host: str = LOOPBACK) -> bool:
     try:
-        socket.create_server((LOOPBACK, port)).close()
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError:
         return False
     return True
@@ -32,6 +32,16 @@ def require_free(port: int, server: str, setting: str) -> None:
             f"{server} cannot listen on port {port}, which is in use or reserved. "
             f"Stop the program that has it, or set {setting} in site.toml."
         )
+
+
+def reachable(host: str) -> str:
+    """Where this machine finds a server that listens on `host`."""
+    return {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+
+
+def web_address(host: str, port: int) -> str:
+    host = reachable(host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def reply(port: int, request: bytes, length: int, host: str = LOOPBACK, tls: bool = False) -> bytes:

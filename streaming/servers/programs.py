@@ -10,7 +10,7 @@ from streaming.connections import Connections
 from streaming.gateways.address import http_port
 from streaming.servers.addresses import log_file
 from streaming.servers.handover import Handover
-from streaming.servers.ports import LOOPBACK, reply
+from streaming.servers.ports import LOOPBACK, reachable, reply
 from streaming.servers.service import Service
 from waves.site import Site
 
@@ -43,7 +43,7 @@ class TriplestoreOwner(Command):
 
     def answers(self) -> bool:
         url = self.url
-        return url is not None and _speaks_http(int(url.rpartition(":")[2]))
+        return url is not None and speaks_http(int(url.rpartition(":")[2]))
 
 
 class _HandedSettings(Command):
@@ -91,10 +91,9 @@ class Gateway(_HandedSettings):
 
     def answers(self) -> bool:
         http = self._site.settings.live.http
-        host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(http.host, http.host)
-        return _speaks_http(self._port, host, bool(http.cert_file))
+        return speaks_http(self._port, reachable(http.host), bool(http.cert_file))
 
 
-def _speaks_http(port: int, host: str = LOOPBACK, tls: bool = False) -> bool:
+def speaks_http(port: int, host: str = LOOPBACK, tls: bool = False, path: str = "/healthz") -> bool:
     """Any status will do: a program that can say what is wrong is not mended by a restart."""
-    return reply(port, f"GET /healthz HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n".encode(), 5, host, tls) == b"HTTP/"
+    return reply(port, f"GET {path} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n".encode(), 5, host, tls) == b"HTTP/"

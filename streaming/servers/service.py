@@ -23,6 +23,7 @@ class Service(ABC):
     start_s = 180.0
     grace_s = 20.0
     """How long it has to end before it is killed."""
+    probe_s = 2.0
     misses = 5
     """How often in a row it may fail to answer. Counted, not timed, so that waking from sleep restarts nothing."""
     meanwhile = ""
@@ -115,6 +116,8 @@ class Service(ABC):
         if self._keeper.returncode is None:
             os.killpg(self._keeper.pid, signal.SIGKILL)
             self._keeper.wait()
+        if self._keeper.returncode < 0:
+            keeper.end_session(self._keeper.pid)
         assert self._keeper.stdout
         self._keeper.stdout.close()
         self._keeper = None

@@ -3,11 +3,13 @@
 import logging
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from streaming.connections import OUTAGES, Connections
 from streaming.gateways.address import http_url
 from streaming.servers.addresses import claim, log_file, servers_folder, settle_ports
+from streaming.servers.airflow.configuration import USER, password_file
+from streaming.servers.airflow.membership import Membership
 from streaming.servers.broker import Broker
 from streaming.servers.echo import Echo
 from streaming.servers.handover import Handover
@@ -16,6 +18,7 @@ from streaming.servers.redis_server import RedisServer
 from streaming.servers.service import Service
 from streaming.servers.supervisor import Supervisor
 from streaming.topics import create_topics
+from waves.care.airflow import dag_url
 from waves.errors import WavesError
 from waves.serving.owner import find_owner
 from waves.site import Site
@@ -27,24 +30,34 @@ class _Stopped(BaseException):
     pass
 
 
-def run(site: Site, on_ready: Callable[[], None]) -> None:
+def run(site: Site, airflow: Membership | None, on_ready: Callable[[], None]) -> None:
     """Until SIGINT, SIGTERM or SIGHUP. Each stage needs those above it, and is stopped before them."""
-    with _until_signal() as signals, claim(site), Handover(site) as handover, Supervisor() as supervisor:
+    with (
+        _until_signal() as signals,
+        claim(site),
+        Handover(site) as handover,
+        airflow.joined() if airflow else nullcontext(),
+        Supervisor() as supervisor,
+    ):
         log.info("Starting the servers of %s. Ctrl-C stops them.", site.name)
+        api_server, dag_processor, scheduler = airflow.stages() if airflow else ([], [], [])
         servers = _servers(site)
         connections = Connections.of(site)
-        supervisor.start(servers)
+        supervisor.start([*servers, *api_server])
         _prepare(connections)
-        supervisor.start([*_owner(site), Gateway(handover)])
+        supervisor.start([*_owner(site), Gateway(handover), *dag_processor])
         workers = [LiveWorker(handover, number + 1, connections) for number in range(site.settings.live.workers)]
         echo = Echo(worker.log for worker in workers)
-        supervisor.start(workers)
-        _tell_addresses(site, connections)
-        on_ready()
-        while not signals:
-            supervisor.tend()
-            handover.look()
-            echo.look()
+        supervisor.start([*workers, *scheduler])
+        with airflow.scheduled(supervisor) if airflow else nullcontext():
+            _tell_addresses(site, connections, airflow)
+            on_ready()
+            while not signals:
+                supervisor.tend()
+                handover.look()
+                echo.look()
+                if airflow:
+                    airflow.look(supervisor)
 
 
 def _servers(site: Site) -> list[Service]:
@@ -78,16 +91,21 @@ def _owner(site: Site) -> list[Service]:
     return [TriplestoreOwner(site)]
 
 
-def _tell_addresses(site: Site, connections: Connections) -> None:
+def _tell_addresses(site: Site, connections: Connections, airflow: Membership | None) -> None:
+    console = TriplestoreOwner(site).url
+    sign_in = f", as {USER}, with the password in {password_file(airflow.home)}" if airflow else ""
     places = {
+        "Console": console,
+        "Airflow": (page := dag_url(site)) and page + sign_in,
         "Kafka": f"{','.join(connections.kafka_options['bootstrap_servers'])}, topic {connections.names.sensors}",
         "HTTP": http_url(site),
         "Redis": connections.redis_url,
-        "SPARQL": f"{TriplestoreOwner(site).url}/sparql",
+        "SPARQL": f"{console}/sparql",
         "Logs": log_file(site, "any").parent,
     }
     for name, place in places.items():
-        log.info("%-7s %s", name, place)
+        if place:
+            log.info("%-7s %s", name, place)
 
 
 @contextmanager

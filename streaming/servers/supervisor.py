@@ -11,7 +11,6 @@ from waves.errors import WavesError
 
 log = logging.getLogger(__name__)
 
-_PROBE_EVERY_S = 2.0
 _LONGEST_PAUSE_S = 60.0
 _STEADY_S = 60.0
 """A service that has run for this long has its earlier failures forgotten."""
@@ -25,8 +24,12 @@ class _Watch:
     ready_at: float = 0.0
     misses: int = 0
     pause_s: float = 0.0
+    after: "_Watch | None" = None
+    """It is not launched unless that one runs."""
 
     def step(self) -> None:
+        if self.state == "resting" and self.after and self.after.state != "running":
+            return
         try:
             if self.state == "running":
                 self._examine()
@@ -50,7 +53,7 @@ class _Watch:
             raise WavesError(f"{service.name} {ending}. See {service.log}.")
         if time.monotonic() >= self.due:
             self.misses = 0 if service.answers() else self.misses + 1
-            self.due = time.monotonic() + _PROBE_EVERY_S
+            self.due = time.monotonic() + service.probe_s
         if self.misses >= service.misses:
             raise WavesError(f"{service.name} has stopped answering. See {service.log}.")
         if time.monotonic() - self.ready_at > _STEADY_S:
@@ -73,6 +76,13 @@ class Supervisor:
             for service in [each for each in waiting if each.is_ready()]:
                 waiting.remove(service)
                 self._watches.append(_Watch(service, ready_at=time.monotonic()))
+
+    def take_on(self, services: Sequence[Service]) -> None:
+        """Start, one after the other and without waiting, what another process has run until now."""
+        watch = None
+        for service in services:
+            self._stages.append([service])
+            self._watches.append(watch := _Watch(service, "resting", after=watch))
 
     def tend(self) -> None:
         """One round, with a short sleep. From now on a service that cannot start is tried again, for ever."""

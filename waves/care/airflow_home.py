@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from waves.site import Site
 
 VERSION = 1
+HOME_VARIABLE = "WAVES_AIRFLOW_HOME"
+"""Tells the DAG's file whose sites to find."""
 
 
 class Member(NamedTuple):

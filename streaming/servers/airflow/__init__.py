@@ -1,0 +1,1 @@
+"""The Airflow of `waves up`, for one site or for all that share its home."""

@@ -18,6 +18,7 @@ from streaming.servers.redis_server import RedisServer
 from streaming.servers.service import Service
 from streaming.servers.supervisor import Supervisor
 from streaming.topics import create_topics
+from waves.access.address import console_url
 from waves.care.airflow import dag_url
 from waves.errors import WavesError
 from waves.serving.owner import find_owner
@@ -30,8 +31,9 @@ class _Stopped(BaseException):
     pass
 
 
-def run(site: Site, airflow: Membership | None, on_ready: Callable[[], None]) -> None:
+def run(site: Site, with_airflow: bool, on_ready: Callable[[], None]) -> None:
     """Until SIGINT, SIGTERM or SIGHUP. Each stage needs those above it, and is stopped before them."""
+    airflow = Membership(site) if with_airflow and not site.settings.airflow.url else None
     with (
         _until_signal() as signals,
         claim(site),
@@ -92,7 +94,7 @@ def _owner(site: Site) -> list[Service]:
 
 
 def _tell_addresses(site: Site, connections: Connections, airflow: Membership | None) -> None:
-    console = TriplestoreOwner(site).url
+    console = console_url(site)
     sign_in = f", as {USER}, with the password in {password_file(airflow.home)}" if airflow else ""
     places = {
         "Console": console,

@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import socket
-import subprocess
 from contextlib import closing, suppress
 
 import httpx
@@ -15,55 +14,15 @@ from streaming.connections import Connections
 from streaming.servers.handover import Handover
 from streaming.servers.programs import Gateway
 from tests.servers import is_gone, issue, until
-from tests.sites import COMMAND, TOWN, WORKS, make_site, works_readings
+from tests.sites import TOWN, WORKS, make_site, works_readings
+from tests.stacks import stacks
 from waves import load_site
-
-
-class Up:
-    def __init__(self, site, errors):
-        self.site, self._errors = site, errors
-        with errors.open("w") as file:
-            command = [COMMAND, "up", site, "--no-airflow"]
-            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=file, start_new_session=True)
-
-    @property
-    def said(self):
-        return self._errors.read_text()
-
-    def ready(self):
-        assert self.process.stdout.readline() == b"ready\n", self.said
-        return self
-
-    def family(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
-
-    def program(self, word):
-        return next(each for each in self.family() if word in (each.name(), *each.cmdline()))
-
-    def press_ctrl_c(self):
-        family = self.family()
-        os.killpg(self.process.pid, signal.SIGINT)
-        assert self.process.wait(120) == 0, self.said
-        until(lambda: all(map(is_gone, family)), 5)
-        assert "Traceback" not in self.said
 
 
 @pytest.fixture
 def up(tmp_path):
-    started = []
-
-    def start(site):
-        started.append(Up(site, tmp_path / f"up-{len(started)}.txt"))
-        return started[-1]
-
-    yield start
-    for each in started:
-        each.process.terminate()
-        each.process.communicate(timeout=120)
-
-
-def test_it_says_that_it_cannot_start_airflow(cli, tmp_path):
-    assert "Add --no-airflow" in cli("up", make_site(tmp_path), code=2).err
+    with stacks(tmp_path, "--no-airflow") as start:
+        yield start
 
 
 def test_a_port_in_use_stops_it_and_leaves_nothing(cli, tmp_path):
@@ -127,8 +86,8 @@ def test_killed_it_leaves_nothing_and_comes_back_at_the_same_addresses(up, tmp_p
 
 @pytest.mark.slow
 def test_two_sites_of_one_name_run_side_by_side(up, tmp_path):
-    stacks = [up(make_site(tmp_path / name)) for name in ("one", "other")]
-    assert [send(stack.ready().site, b"first") for stack in stacks] == [0, 0]
+    both = [up(make_site(tmp_path / name)) for name in ("one", "other")]
+    assert [send(stack.ready().site, b"first") for stack in both] == [0, 0]
 
 
 @pytest.mark.slow

@@ -1,20 +1,31 @@
 """The keys of `[airflow]` in `site.toml`."""
 
 import re
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
+from waves.site.gateways import Host
+from waves.site.live import Port
 from waves.site.values import Table
 
 
 class Airflow(Table):
-    """With neither key, `waves up` runs an Airflow for this site alone."""
+    """With neither `home` nor `url`, `waves up` runs an Airflow for this site alone."""
 
-    home: Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=1000)] | None = None
+    home: str | None = None
     """The folder of an Airflow that `waves up` runs for all the sites that name it."""
+    host: Host = "127.0.0.1"
+    port: Port | None = None
     url: str | None = None
     """An Airflow that someone else runs."""
+
+    @field_validator("home")
+    @classmethod
+    def _is_a_path(cls, home: str) -> str:
+        if not home.strip() or not home.isprintable() or len(home) > 1000:
+            raise ValueError('write the path of a folder, such as "/srv/waves-airflow"')
+        return home
 
     @field_validator("url")
     @classmethod
@@ -27,6 +38,6 @@ class Airflow(Table):
 
     @model_validator(mode="after")
     def _names_one_airflow(self) -> Self:
-        if self.home and self.url:
-            raise ValueError("home is for an Airflow that waves up runs, and url for one of your own. Remove one")
+        if self.url and (others := self.model_fields_set - {"url"}):
+            raise ValueError(f"{min(others)} is for the Airflow of waves up, and url for one of your own. Remove one")
         return self

@@ -6,7 +6,7 @@ import ssl
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from waves.errors import InputError
 from waves.site.values import Name, Names, Table
@@ -31,6 +31,16 @@ def _refuse_secrets(table: Any, variable: str) -> Any:
     return table
 
 
+def _as_host(host: str) -> str:
+    try:
+        return ip_of(host)
+    except ValueError:
+        raise ValueError('write one of the IP addresses of this machine, or "0.0.0.0" for all') from None
+
+
+Host = Annotated[str, AfterValidator(_as_host)]
+
+
 class _Certified(Table):
     cert_file: str | None = None
     key_file: str | None = None
@@ -53,20 +63,12 @@ class _Certified(Table):
 
 
 class Listener(_Certified):
-    host: str = "127.0.0.1"
+    host: Host = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65_535, strict=True)] | None = None
 
     @property
     def is_loopback(self) -> bool:
         return ipaddress.ip_address(self.host).is_loopback
-
-    @field_validator("host")
-    @classmethod
-    def _is_an_address(cls, host: str) -> str:
-        try:
-            return ip_of(host)
-        except ValueError:
-            raise ValueError('write one of the IP addresses of this machine, or "0.0.0.0" for all') from None
 
 
 class Http(Listener):

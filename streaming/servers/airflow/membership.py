@@ -4,6 +4,7 @@ import fcntl
 import json
 import logging
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -27,19 +28,20 @@ from waves.site.model import digest
 log = logging.getLogger(__name__)
 
 _LOOK_S = 2.0
+_TIDY_S = 3600.0
+_PARSING_LOG_DAYS = 7
 _PATIENCE_S = 900
 
 
 class Membership:
-    def __init__(self, site: Site, host: str, port: int | None) -> None:
-        """`host` and `port` serve if this one comes to run Airflow."""
+    def __init__(self, site: Site) -> None:
         configuration.require_airflow()
         self.home = Home.of(site)
         self._is_shared = site.settings.airflow.home is not None
         brought = configuration.site_environment() if self._is_shared else {}
         self._member = Member(str(site.folder), dag_id(site), brought)
         self._programs = (
-            ApiServer(self.home, self._is_shared, host, port),
+            ApiServer(self.home, self._is_shared, site.settings.airflow.host, site.settings.airflow.port),
             DagProcessor(self.home, self._is_shared),
             Scheduler(self.home, self._is_shared),
         )
@@ -67,7 +69,7 @@ class Membership:
             yield
 
     def stages(self) -> list[list[Service]]:
-        """The three programs, each of which needs the one before. None if another `waves up` runs them."""
+        """The three programs, each of which needs the one before. They are left out if another `waves up` runs them."""
         if self._become_runner():
             await_leftovers(self.home.logs)
         else:
@@ -75,10 +77,13 @@ class Membership:
         return [[program] if self._is_runner else [] for program in self._programs]
 
     def look(self, supervisor: Supervisor) -> None:
-        if self._is_runner or time.monotonic() < self._due:
+        if time.monotonic() < self._due:
             return
-        self._due = time.monotonic() + _LOOK_S
-        if not any(map(is_locked, self.home.logs.glob("*.lock"))) and self._become_runner():
+        self._due = time.monotonic() + (_TIDY_S if self._is_runner else _LOOK_S)
+        if self._is_runner:
+            for day in sorted(self.home.logs.glob("dag_processor/????-??-??"))[:-_PARSING_LOG_DAYS]:
+                shutil.rmtree(day, ignore_errors=True)
+        elif not any(map(is_locked, self.home.logs.glob("*.lock"))) and self._become_runner():
             log.info("The waves up that ran Airflow has stopped. This one takes over.")
             supervisor.take_on(self._programs)
 

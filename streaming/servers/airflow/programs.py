@@ -55,7 +55,7 @@ class ApiServer(_Program):
         if not is_free(self._port, self._host):
             raise WavesError(
                 f"Airflow cannot listen on {self._host}, port {self._port}. "
-                "Stop the program that has it, or choose another with --airflow-port."
+                "Stop the program that has it, or set port under [airflow] in site.toml."
             )
         is_migrated = self._schema and before.get("schema") == self._schema
         is_migrated = is_migrated and configuration.sqlite_file(self._home).exists()

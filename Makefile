@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup java browser redis mosquitto sshd demo test test-all lint lock vendor
+.PHONY: setup java browser redis mosquitto pango sshd demo test test-all lint lock vendor
 
-# The morning run needs no Redis, so its absence is only told.
+# The morning run needs neither Redis nor Pango, so their absence is only told.
 setup: .venv/installed java
 	@sh .ci/require redis || true
+	@sh .ci/require pango || true
 
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
@@ -17,6 +18,9 @@ setup: .venv/installed java
 	touch $@
 
 java browser redis mosquitto sshd:
+	@sh .ci/require $@
+
+pango: .venv/installed
 	@sh .ci/require $@
 
 demo: .venv/installed java

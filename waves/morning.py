@@ -9,6 +9,7 @@ from pathlib import Path
 from waves import clock
 from waves.clock import Pace
 from waves.collect import collect_exports
+from waves.delivery.sending import send_morning
 from waves.engines import Engine, load_engine
 from waves.errors import InputError
 from waves.filters import FilterGraph, build_graph
@@ -64,7 +65,9 @@ def run(
             publish(lake)
         with step("report"):
             page = report(lake, graph, first, last)
-        return Run(page, Readings(lake).count(site.calendar.span(first, last)), micro_batches)
+        done = Run(page, Readings(lake).count(site.calendar.span(first, last)), micro_batches)
+    send_morning(site, last)
+    return done
 
 
 def collect(site: Site, repeatedly: bool = False) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from waves import clock, morning
 from waves.clock import Pace
+from waves.delivery.sending import send_late, send_morning
 from waves.engines import load_engine
 from waves.errors import WavesError
 from waves.ingest import ingest
@@ -71,10 +72,12 @@ class Morning:
 
     def report(self) -> Path:
         with self._step("report"), open_lake(self.site) as lake:
-            return morning.report(lake, morning.graph_of(lake), self.day, self.day)
+            page = morning.report(lake, morning.graph_of(lake), self.day, self.day)
+        send_morning(self.site, self.day)
+        return page
 
     def is_delivered(self) -> bool:
-        """Whether the report was written in time. Once it is too late, journal that and raise WavesError."""
+        """Whether the report was written in time. If it is too late, journal and tell it, and raise WavesError."""
         hour, report = self.site.settings.schedule.deadline, report_path(self.site, self.day)
         # A report made before the day was over is not the morning's.
         if report.exists() and self._at(time()) <= report.stat().st_mtime * SECOND <= self._at(hour):
@@ -83,6 +86,7 @@ class Morning:
             return False
         with open_journal(self.site) as journal:
             journal.add_missed_deadline(self.day, self._at(hour))
+        send_late(self.site, self.day)
         raise WavesError(f"{self.site.name}: the report of {self.day} was not ready at {hour:%H:%M}.")
 
     def _step(self, name: StepName) -> AbstractContextManager[Attempt]:

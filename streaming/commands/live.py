@@ -10,11 +10,13 @@ def live(site: SiteFolder) -> None:
 
     from streaming.servers.handover import starting_site
     from streaming.worker import Worker
+    from waves.care.watch import keeping_watch
 
     stop = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    Worker(starting_site(site)).run(stop, lambda: print("ready", flush=True))
+    with keeping_watch(loaded := starting_site(site)):
+        Worker(loaded).run(stop, lambda: print("ready", flush=True))
 
 
 def lag(site: SiteFolder) -> None:

@@ -16,6 +16,7 @@ from waves.cli import (
     ingestion,
     meters,
     onboarding,
+    outbox,
     queries,
     rules,
     runs,
@@ -52,6 +53,7 @@ app.command()(queries.query)
 app.command()(queries.explain)
 app.add_typer(meters.app, name="meter")
 app.add_typer(rules.app, name="rules")
+app.add_typer(outbox.app, name="outbox")
 for plugged_in in entry_points(group="waves.commands"):
     app.add_typer(plugged_in.load())
 

@@ -27,6 +27,7 @@ def check(
     ] = False,
 ) -> None:
     """Validate a site's settings and rules, and say what a run would miss in its inbox."""
+    from waves.delivery.readers import delivery_findings
     from waves.engines import load_engine
     from waves.onboarding import inspect_site
 
@@ -34,7 +35,7 @@ def check(
     loaded = graph.site
     sensors, sectors = loaded.settings.sensors, loaded.settings.sectors
     load_engine(loaded.settings.schedule.engine)
-    findings = inspect_site(loaded, every_file)
+    findings = [*inspect_site(loaded, every_file), *delivery_findings(loaded)]
     for finding in findings:
         log.warning("%s", finding)
     if findings and strict:

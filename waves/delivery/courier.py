@@ -6,6 +6,7 @@ A message is marked as sent after its server has taken it. A crash between the t
 import hashlib
 import logging
 import sqlite3
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -63,8 +64,9 @@ class Courier:
                 self._threads[name].start()
 
     def wait(self, seconds: float | None = None) -> None:
+        started = time.monotonic()
         for thread in self._threads.values():
-            thread.join(seconds)
+            thread.join(seconds and max(0, seconds - (time.monotonic() - started)))
 
     def stop(self, seconds: float) -> None:
         """Begin no other message, and give those under way some time."""
@@ -131,5 +133,5 @@ def _line(error: Exception) -> str:
 
 
 def _tell_once(message: Message, error: str) -> None:
-    if error != message.error:
+    if error != message.error or message.retried_by:
         log.warning("Message %d to %s waits in the outbox: %s", message.id, message.label, error)

@@ -10,6 +10,7 @@ from typing import Literal
 from waves import clock
 from waves.author import author
 from waves.database import open_sqlite, transaction
+from waves.errors import InputError
 from waves.timeline import DAY, FOREVER, MINUTE, SECOND, Instant
 
 State = Literal["pending", "sent", "failed"]
@@ -17,6 +18,10 @@ State = Literal["pending", "sent", "failed"]
 FIRST_PAUSE, LONGEST_PAUSE = 15 * SECOND, 10 * MINUTE
 TRIED_FOR = 3 * DAY
 BODY_KEPT = 14 * DAY
+
+
+class NoSuchMessage(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Envelope:
     subject: str
     uid: str
     """The same at each attempt, so that a receiver can tell a repeat."""
+    is_confidential: bool
+    """Its subject is not for all who may list the outbox."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +79,10 @@ class Outbox:
         self._db.executemany("INSERT INTO keys VALUES (?, ?)", ((key, number) for key in keys))
         return number
 
-    def message(self, number: int) -> Message | None:
-        return next(iter(self._messages("id = ?", number)), None)
+    def message(self, number: int) -> Message:
+        if not (found := self._messages("id = ?", number)):
+            raise NoSuchMessage(f"there is no message {number}. waves outbox list shows them.")
+        return found[0]
 
     def body(self, message: Message) -> bytes:
         return bytes(self._db.execute("SELECT body FROM bodies WHERE message = ?", (message.id,)).fetchone()[0])
@@ -126,13 +135,20 @@ class Outbox:
         query = "UPDATE messages SET error = ?, due_at = ?, is_stalled = ?, attempts = attempts + 1 WHERE id = ?"
         self._db.execute(query, (error, now + pause, is_stalled, message.id))
 
-    def retry(self, number: int | None = None) -> int:
-        """Make one message due now, or all that were not sent and are still whole. Return how many."""
+    def retry(self, number: int | None = None) -> list[int]:
+        """Make one message due now, or all that were not sent and are still whole. Return their numbers."""
+        if number is not None:
+            message = self.message(number)
+            if message.state == "sent":
+                raise InputError(f"message {number} was sent, and nothing is sent twice.")
+            if not message.has_body:
+                raise InputError(f"message {number} is too old to be sent: its body is no longer kept.")
         query = """
             UPDATE messages SET state = 'pending', due_at = :now, expires_at = :end, ended_at = NULL, retried_by = :by
-            WHERE state <> 'sent' AND id = coalesce(:id, id) AND id IN (SELECT message FROM bodies)"""
+            WHERE state <> 'sent' AND id = coalesce(:id, id) AND id IN (SELECT message FROM bodies) RETURNING id"""
         now = clock.now()
-        return self._db.execute(query, {"now": now, "end": now + TRIED_FOR, "by": author(), "id": number}).rowcount
+        rows = self._db.execute(query, {"now": now, "end": now + TRIED_FOR, "by": author(), "id": number})
+        return sorted(each for (each,) in rows)
 
     def prune(self) -> None:
         query = "DELETE FROM bodies WHERE (SELECT ended_at FROM messages WHERE id = message) < ?"

@@ -1,11 +1,13 @@
 """Prints a page of the report as a PDF, which is then kept beside it."""
 
 import io
+import re
 from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement
 
 from waves.errors import WavesError
 from waves.files import replacing
@@ -13,6 +15,11 @@ from waves.site.model import digest
 
 # Pango's font maps are not safe across threads, and a second reader of one page then finds its PDF made.
 _PRINTING = Lock()
+_STYLES = Path(__file__).parent / "templates"
+_SVG = "{http://www.w3.org/2000/svg}"
+_ABSCISSA = re.compile(r"[\d.]+(?=,)|(?<=H)[\d.]+")
+# Width over height, as paper.css has them.
+_PLOT, _SPARKLINE = 4.2, 10
 
 
 class NoPrinter(WavesError):
@@ -28,10 +35,35 @@ def report_pdf(page: Path) -> bytes:
             return kept.read_bytes()
         except FileNotFoundError:
             engine = printer()
-        pdf: bytes = engine.HTML(string=html, url_fetcher=engine.URLFetcher(allowed_protocols=())).write_pdf()
+        document = engine.HTML(string=html, url_fetcher=engine.URLFetcher(allowed_protocols=()))
+        _fit_to_paper(document.etree_element)
+        pdf: bytes = document.write_pdf()
         with replacing(kept) as draft:
             draft.write_bytes(pdf)
     return pdf
+
+
+def _fit_to_paper(page: Element) -> None:
+    sheet, strokes = ((_STYLES / name).read_text("utf-8") for name in ("paper.css", "paper-drawings.css"))
+    for style in page.iter("style"):
+        style.text = f"{style.text}{sheet}"
+    for drawing in page.iter(f"{_SVG}svg"):
+        if drawing.get("preserveAspectRatio") == "none":
+            _widen(drawing, _SPARKLINE if drawing.get("class") == "spark" else _PLOT)
+        SubElement(drawing, f"{_SVG}style").text = strokes
+
+
+def _widen(drawing: Element, ratio: float) -> None:
+    """A browser stretches a square drawing and keeps its strokes even. WeasyPrint would stretch them too."""
+
+    def widened(text: str) -> str:
+        return f"{float(text) * ratio:.2f}"
+
+    drawing.set("viewBox", f"0 0 {100 * ratio:g} 100")
+    for shape in drawing:
+        if path := shape.get("d"):
+            shape.set("d", _ABSCISSA.sub(lambda x: widened(x[0]), path))
+        shape.attrib.update({name: widened(shape.attrib[name]) for name in ("x", "width") if name in shape.attrib})
 
 
 @cache

@@ -11,6 +11,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from waves.access.address import announced
+from waves.care.watch import keeping_watch
 from waves.errors import WavesError
 from waves.server.app import create_app
 from waves.server.confinement import warm_up
@@ -52,7 +53,7 @@ def serve(site: Site, console: Console, on_ready: Callable[[], None]) -> None:
                 served = Served(
                     site, owner, store, Snapshots(store, site.var / "snapshots"), stopping=stopping, console=console
                 )
-                with _answering(served, doors) as thread, closing(Follower(served)) as follower:
+                with _answering(served, doors) as thread, closing(Follower(served)) as follower, keeping_watch(site):
                     follower.look()
                     log.info("Serving %s at %s", site.name, doors[0].url)
                     on_ready()

@@ -50,6 +50,11 @@ class Journal:
     def alerts_on(self, subject: str, since: Instant = ALWAYS) -> list[Published]:
         return self._alerts("WHERE subject = ? AND seen_until >= ?", subject, since)
 
+    def open_or_retracted(self, since: Instant) -> list[Published]:
+        """Of those that were raised or judged since then, by the wall clock."""
+        lately = "(recorded_at >= ? OR judged_at >= ?)"
+        return self._alerts(f"WHERE (ended_at IS NULL OR verdict = 'retracted') AND {lately}", since, since)
+
     def alert(self, alert_id: str) -> Published | None:
         return next(iter(self._alerts("WHERE id = ?", alert_id)), None)
 

@@ -16,7 +16,8 @@ CREATE TABLE messages (
     attempts   INTEGER NOT NULL DEFAULT 0,
     error      TEXT,
     is_stalled INTEGER NOT NULL DEFAULT 0, -- its last failure was the server's, not its own
-    retried_by TEXT
+    retried_by TEXT,
+    is_confidential INTEGER NOT NULL
 );
 CREATE INDEX messages_by_state ON messages (state, ended_at);
 CREATE INDEX messages_by_address ON messages (address, topic, queued_at);

@@ -1,0 +1,90 @@
+"""Schemathesis against a real server, on a site with alerts. Half of the names that it tries are real."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.consoles import add_account, open_console
+from tests.sites import WORKS, alerts, deliver, make_site, run, works_readings
+from tests.stores import Server
+
+SITE = WORKS.replace("[sectors]", 'H1 = { measures = "index", unit = "m3", customer = true }\n[sectors]')
+DAY = "2024-01-20"
+# These can end the session that calls them, and so come last.
+ON_ACCOUNTS = "^/api/(accounts|session)"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    site = make_site(tmp_path_factory.mktemp("fuzzed"), SITE)
+    readings = works_readings("2024-01-01", DAY, burst="2024-01-19 02:00")
+    deliver(site, readings.assign(H1=readings["C1"] / 100))
+    run(site, DAY)
+    with Server(site) as server:
+        yield server
+
+
+def real_values(site):
+    """By the name of a parameter or field, or for `id` and `name` by the part of the path before it."""
+    ids, sectors, sensors = [alert.id for alert in alerts(site)], ["North", "Île"], ["F1", "C1", "P1", "H1"]
+    assert ids
+    add_account(site, "operator", name="duty")
+    days, moments = [DAY, "2024-01-15"], ["2024-01-19T00:00:00+01:00", "2024-01-20T09:00:00+01:00"]
+    return {
+        **{"alerts": ids, "sectors": sectors, "sector": sectors, "sensors": sensors, "sensor": sensors},
+        **{"accounts": ["duty"], "entries": ["W-1"], "day": days, "first": days[1:], "last": days[:1]},
+        **{"from": moments[:1], "since": moments[:1], "until": moments[1:], "at": moments},
+    }
+
+
+def with_examples(document, real):
+    def offer(schema, values):
+        plain = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
+        if values and plain.get("type") == "array":
+            offer(plain["items"], values)
+        elif values and plain.get("type") == "string":
+            values = [value[:10] for value in values] if plain.get("format") == "date" else values
+            either = [{"type": "string", "enum": values}, dict(schema)]
+            schema.clear()
+            schema.update(anyOf=either, examples=values[:1])
+
+    for path, methods in document["paths"].items():
+        for operation in methods.values():
+            for parameter in operation.get("parameters", ()):
+                before = path.partition(f"/{{{parameter['name']}}}")[0].rpartition("/")[2]
+                offer(parameter["schema"], real.get(parameter["name"]) or (parameter["in"] == "path" and real.get(before)))
+    for model in document["components"]["schemas"].values():
+        for name, field in model.get("properties", {}).items():
+            offer(field, real.get(name))
+    return document
+
+
+@pytest.mark.parametrize(
+    ("role", "customers", "phases", "examples"),
+    [
+        ("admin", True, "examples,fuzzing", 2),
+        pytest.param("admin", True, "examples,coverage,fuzzing", 60, marks=pytest.mark.slow),
+        pytest.param("operator", False, "examples,fuzzing", 20, marks=pytest.mark.slow),
+    ],
+)
+def test_no_request_causes_a_server_error(server, tmp_path, role, customers, phases, examples):
+    with open_console(server.site) as console:
+        client = console.signed_in(role, customers, name=f"fuzz-{examples}")
+        document = with_examples(client.get("/api/openapi.json").json(), real_values(server.site))
+    headers = {"Cookie": "=".join(*client.cookies.items()), "X-CSRF-Token": client.headers["X-CSRF-Token"]}
+    # Its answer never ends.
+    document["paths"].pop("/api/events", None)
+    (tmp_path / "openapi.json").write_text(json.dumps(document))
+    command = [Path(sys.executable).with_name("schemathesis"), "run", "openapi.json", "--url", server.url]
+    command += [f"--header={name}: {value}" for name, value in headers.items()]
+    command += ["--checks", "not_a_server_error", "--phases", phases, "--max-examples", str(examples), "--seed", "7"]
+    command += ["--suppress-health-check", "all", "--generation-database", "none", "--request-timeout", "120"]
+    command += ["--generation-with-security-parameters", "false", "--no-color"]
+    for part in ("--exclude-path-regex", "--include-path-regex"):
+        assert server.http.get("/api/account", headers=headers).is_success
+        done = subprocess.run([*command, part, ON_ACCOUNTS], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr + server.log.read_text()[-6000:]
+    assert "Traceback" not in server.log.read_text()

@@ -29,7 +29,7 @@ def server(tmp_path_factory):
 
 def real_values(site):
     """By the name of a parameter or field, or for `id` and `name` by the part of the path before it."""
-    ids, sectors, sensors = [alert.id for alert in alerts(site)], ["North", "Île"], ["F1", "C1", "P1", "H1"]
+    ids, sectors, sensors = [alert["id"] for alert in alerts(site)], ["North", "Île"], ["F1", "C1", "P1", "H1"]
     assert ids
     add_account(site, "operator", name="duty")
     days, moments = [DAY, "2024-01-15"], ["2024-01-19T00:00:00+01:00", "2024-01-20T09:00:00+01:00"]

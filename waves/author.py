@@ -1,6 +1,8 @@
 """Who is making a change, for whatever records it."""
 
+import getpass
 import os
+from contextlib import suppress
 from contextvars import ContextVar
 
 AUTHOR: ContextVar[str | None] = ContextVar("author", default=None)
@@ -8,4 +10,6 @@ AUTHOR: ContextVar[str | None] = ContextVar("author", default=None)
 
 
 def author() -> str:
-    return AUTHOR.get() or os.environ.get("USER") or os.environ.get("LOGNAME") or "unknown"
+    with suppress(KeyError, OSError):
+        return AUTHOR.get() or os.environ.get("USER") or getpass.getuser()
+    return "unknown"

@@ -9,7 +9,6 @@ from tests.consoles import bearer, open_console
 from tests.sites import make_site
 from waves.access.rights import ROLES, Right
 from waves.server.guard import READING, rights_needed
-from waves.server.recording import ONLY_READS
 
 OPEN = {"GET /healthz", "GET /sign-in", "POST /sign-in"}
 # Each of these either changes nothing, or only what is the caller's own.
@@ -18,6 +17,7 @@ A_VIEWER_MAY_SEND = {
     "DELETE /api/session",
     "PUT /api/account/password",
     "POST /api/tokens",
+    "POST /api/today/review",
     "DELETE /api/tokens/{id}",
 }
 ONLY_AN_ADMIN = re.compile(r"\w+ (/api)?/(accounts|audit)\b")

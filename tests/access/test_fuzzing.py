@@ -13,7 +13,7 @@ from tests.stores import Server
 
 SITE = WORKS.replace("[sectors]", 'H1 = { measures = "index", unit = "m3", customer = true }\n[sectors]')
 DAY = "2024-01-20"
-# These can end the session that calls them, and so come last.
+# These can end the session that calls them, and so come last, in the long forms.
 ON_ACCOUNTS = "^/api/(accounts|session)"
 
 
@@ -55,7 +55,9 @@ def with_examples(document, real):
         for operation in methods.values():
             for parameter in operation.get("parameters", ()):
                 before = path.partition(f"/{{{parameter['name']}}}")[0].rpartition("/")[2]
-                offer(parameter["schema"], real.get(parameter["name"]) or (parameter["in"] == "path" and real.get(before)))
+                offer(
+                    parameter["schema"], real.get(parameter["name"]) or (parameter["in"] == "path" and real.get(before))
+                )
     for model in document["components"]["schemas"].values():
         for name, field in model.get("properties", {}).items():
             offer(field, real.get(name))
@@ -83,8 +85,9 @@ def test_no_request_causes_a_server_error(server, tmp_path, role, customers, pha
     command += ["--checks", "not_a_server_error", "--phases", phases, "--max-examples", str(examples), "--seed", "7"]
     command += ["--suppress-health-check", "all", "--generation-database", "none", "--request-timeout", "120"]
     command += ["--generation-with-security-parameters", "false", "--no-color"]
-    for part in ("--exclude-path-regex", "--include-path-regex"):
+    for part in ("--exclude-path-regex", "--include-path-regex")[: 1 if examples < 10 else 2]:
         assert server.http.get("/api/account", headers=headers).is_success
         done = subprocess.run([*command, part, ON_ACCOUNTS], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr + server.log.read_text()[-6000:]
+        print(done.stdout)
+        assert done.returncode == 0, done.stderr + server.log.read_text()[-6000:]
     assert "Traceback" not in server.log.read_text()

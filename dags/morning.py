@@ -93,7 +93,7 @@ def mistake_dag(folder: Path, mistake: str) -> DAG:
     """Stands in for a site that can have no DAG, and fails each hour. An import error would take all sites away."""
     name = "waves_error_" + re.sub(r"\W+", "_", folder.name)[:100] + "_" + digest(folder)[:6]
     hourly = CronTriggerTimetable("0 * * * *", timezone="UTC", run_immediately=True)
-    with DAG(name, mistake[:1000], schedule=hourly, is_paused_upon_creation=False, tags={"waves"}) as dag:
+    with DAG(name, description=mistake, schedule=hourly, is_paused_upon_creation=False, tags={"waves"}) as dag:
         text: Any = literal(mistake)
         mend_the_site(text)
     return dag

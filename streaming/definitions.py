@@ -7,18 +7,15 @@ from threading import Lock
 
 from waves.errors import InputError
 from waves.filters import FilterGraph, build_graph
-from waves.filters.definitions import QUERY_FILES
+from waves.filters.definitions import file_stamps
 from waves.lake.store import knowledge_without_lake
 from waves.results import Results
 from waves.serving.changes import undone_changes
 from waves.site import Site, load_site
-from waves.site.amendments import AMENDMENTS
 from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 
-_RULES = (".waves", *QUERY_FILES)
-_SETTINGS = (".toml", ".csv", ".inp", *_RULES)
 _RELEASE = version("waves-water")
 
 
@@ -30,16 +27,7 @@ class Definitions:
 
     def version(self) -> str:
         """Changes when a setting or a rule may have. It reads no file's content."""
-        folder = self.site.folder
-        below = [each for each in folder.glob("[!.]*/") if each.name not in ("inbox", "var")]
-        files = [
-            *(each for each in folder.iterdir() if each.suffix.lower() in _SETTINGS),
-            *(each for place in below for kind in _RULES for each in place.glob(f"*{kind}")),
-            *folder.glob("knowledge/[!.]*"),
-            folder / AMENDMENTS,
-        ]
-        stamps = [(each.name, each.stat().st_mtime_ns) for each in files if each.exists()]
-        return digest(_RELEASE, *sorted(stamps), *(change.id for change in undone_changes(self.site)))
+        return digest(_RELEASE, *file_stamps(self.site.folder), *(change.id for change in undone_changes(self.site)))
 
     def graph(self, basis: str, states: Results | None = None) -> FilterGraph:
         """Built once for each basis. `states` has the feedback that holds."""

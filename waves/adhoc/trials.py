@@ -1,17 +1,18 @@
 """Tries a rule on past days. The lake, the journal and the triplestore stay as they are."""
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import unquote
 
 import pyarrow as pa
 
-from waves.engines import load_engine
+from waves.engines import Engine, load_engine
 from waves.errors import InputError, WavesError
 from waves.filters import FilterGraph, Step, build_graph
 from waves.filters.definitions import Definitions, read_file, read_statements
@@ -28,39 +29,62 @@ from waves.serving.changes import fed_back
 from waves.site import Site
 from waves.site.model import did_you_mean
 
+Gives = Literal["alerts", "exclusions", "results"]
+
 _ALERT_FIELDS = ("kind", "sector", "sensor", "started_at", "detected_at", "ended_at", "flow_m3h")
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What a rule would have given: its "alerts", "exclusions" or "results", under a header."""
+    """What a rule would have given, under a header."""
 
     name: str
-    gives: str
+    gives: Gives
     header: list[str]
     rows: list[list[Any]]
+    total: int
 
 
 def try_rule(site: Site, rule: str, first: date, last: date, engine: str, results: bool = False) -> Trial:
     how = load_engine(engine)
     with _lake_to_read(site, last) as lake:
         graph, name = graph_with(site, lake.knowledge.plus(fed_back(site)), rule)
-        graph = graph.only(name)
-        if not graph.rules:
-            raise InputError(f"{name} only selects readings. Try a query or an alert that reads it.")
-        shown = list(graph.rules.values())[-1]
-        wanted = (shown.table,) if results or not graph.watches else (ALERTS, EXCLUSIONS)
-        parts = []
-        for _, step in try_days(lake, graph, first, last, how):
-            require_success(step)
-            parts.append({table: rows for table, rows in step.results.items() if table in wanted})
+        return try_on(lake, graph, name, (first, last), how, results)
+
+
+def try_on(
+    lake: Lake,
+    graph: FilterGraph,
+    name: str,
+    days: tuple[date, date],
+    engine: Engine,
+    results: bool = False,
+    most: int = sys.maxsize,
+) -> Trial:
+    """Only the first `most` rows are kept."""
+    graph = graph.only(name)
+    if not graph.rules:
+        raise InputError(f"{name} only selects readings. Try a query or an alert that reads it.")
+    shown = list(graph.rules.values())[-1]
+    wants_results = results or not graph.watches
+    parts, total = [], 0
+    for _, step in try_days(lake, graph, *days, engine):
+        require_success(step)
+        if wants_results:
+            given = step.results[shown.table]
+            parts.append({shown.table: given[: max(0, most - total)]})
+            total += len(given)
+        else:
+            parts.append({table: rows for table, rows in step.results.items() if table in (ALERTS, EXCLUSIONS)})
     found = combine(parts)
-    if shown.table in found:
+    if wants_results:
         header, *rows = plain_rows(graph, shown, found[shown.table])
-        return Trial(name, "results", header, rows)
+        return Trial(name, "results", header, rows, total)
     if isinstance(graph.watches[0].detector, Excluder):
-        return Trial(name, "exclusions", ["sensor", "reason", "since", "until"], _exclusions(graph, found, last))
-    return Trial(name, "alerts", list(_ALERT_FIELDS), _alerts(graph, found))
+        rows = _exclusions(graph, found, days[1])
+        return Trial(name, "exclusions", ["sensor", "reason", "since", "until"], rows[:most], len(rows))
+    rows = _alerts(graph, found)
+    return Trial(name, "alerts", list(_ALERT_FIELDS), rows[:most], len(rows))
 
 
 def graph_with(site: Site, knowledge: KnowledgeBase, rule: str) -> tuple[FilterGraph, str]:

@@ -16,9 +16,12 @@ from waves.query.syntax.limits import check_file
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import QUDT_UNITS
 from waves.resources import ONTOLOGY
+from waves.site.amendments import AMENDMENTS
 
 BUILT_IN = ONTOLOGY / "rules"
 QUERY_FILES = (".rspql", ".csparql", ".cqels", ".rq", ".sparql")
+_RULES = (".waves", *QUERY_FILES)
+_SETTINGS = (".toml", ".csv", ".inp", *_RULES)
 
 Found = Statement | tuple[str, InputError]
 
@@ -59,6 +62,18 @@ def site_definitions(folder: Path, ids: Identifiers) -> Definitions:
     return definitions.add(found for file in queries for found in read_file(file, ids))
 
 
+def file_stamps(folder: Path) -> list[tuple[str, int]]:
+    """Changes when a site's settings or rules may have. It reads no file's content."""
+    below = [each for each in folder.glob("[!.]*/") if each.name not in ("inbox", "var")]
+    files = [
+        *(each for each in folder.iterdir() if each.suffix.lower() in _SETTINGS),
+        *(each for place in below for kind in _RULES for each in place.glob(f"*{kind}")),
+        *folder.glob("knowledge/[!.]*"),
+        folder / AMENDMENTS,
+    ]
+    return sorted((each.name, each.stat().st_mtime_ns) for each in files if each.exists())
+
+
 def read_file(file: Path, ids: Identifiers, named: set[Path] | None = None) -> Iterator[Found]:
     """A file of statements, or one query. `named` collects the query files that statements name."""
     name = Word(file.stem, file)
@@ -67,11 +82,16 @@ def read_file(file: Path, ids: Identifiers, named: set[Path] | None = None) -> I
         if file.suffix.lower() == ".waves":
             yield from read_statements(read_text(file), file, ids, named)
             return
-        query = _read_query(name, file, ids)
-        registered = (query.query.output or file.stem).removeprefix(ids.stream("")).removeprefix(ids.base)
-        yield replace(query, name=check_name(replace(name, text=registered)))
+        yield registered_query(read_text(file), file, ids)
     except InputError as error:
         yield name.key, error
+
+
+def registered_query(text: str, file: Path, ids: Identifiers) -> Sparql:
+    """Under the name that it registers, or else its file's."""
+    query = _as_statement(Word(file.stem, file), text, file, ids)
+    registered = (query.query.output or file.stem).removeprefix(ids.stream("")).removeprefix(ids.base)
+    return replace(query, name=check_name(Word(registered, file)))
 
 
 def read_statements(text: str, file: Path, ids: Identifiers, named: set[Path] | None = None) -> Iterator[Found]:
@@ -88,13 +108,12 @@ def read_statements(text: str, file: Path, ids: Identifiers, named: set[Path] | 
             if named is not None:
                 named.add(path.resolve())
             check_file(path)
-            yield _read_query(found.name, path, ids)
+            yield _as_statement(found.name, read_text(path), path, ids)
         except InputError as error:
             yield found.name.key, error
 
 
-def _read_query(name: Word, file: Path, ids: Identifiers) -> Sparql:
-    text = read_text(file)
+def _as_statement(name: Word, text: str, file: Path, ids: Identifiers) -> Sparql:
     try:
         query = parse_query(text, ids.base)
     except InputError as error:

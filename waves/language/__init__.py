@@ -66,6 +66,9 @@ class Language:
     def long_day(self, day: date) -> str:
         return f"{self._words['weekdays'][day.weekday()]} {day.day} {self._words['months'][day.month - 1]} {day.year}"
 
+    def month(self, day: date) -> str:
+        return f"{self._words['months'][day.month - 1]} {day.year}"
+
     def short_day(self, day: date) -> str:
         return f"{day.day} {self._words['short_months'][day.month - 1]}"
 

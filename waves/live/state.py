@@ -1,7 +1,8 @@
 """How the speed layer is doing, for those that may not import it. It plugs in by the entry point `waves.probes`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import entry_points
 
 from waves.site import Site
@@ -46,5 +47,10 @@ class SpeedLayer:
 
 def speed_layer(site: Site) -> SpeedLayer:
     """It never raises, and gives up within a few seconds."""
-    state: SpeedLayer = entry_points(group="waves.probes")["speed_layer"].load()(site)
-    return state
+    return _probe()(site)
+
+
+@cache
+def _probe() -> Callable[[Site], SpeedLayer]:
+    probe: Callable[[Site], SpeedLayer] = entry_points(group="waves.probes")["speed_layer"].load()
+    return probe

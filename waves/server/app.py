@@ -13,6 +13,7 @@ from waves.server.routes import routers_of
 from waves.server.schema import operation_id
 from waves.server.screen import STATIC
 from waves.server.state import Served
+from waves.server.timing import Timing
 
 
 def create_app(served: Served) -> FastAPI:
@@ -39,6 +40,7 @@ def create_app(served: Served) -> FastAPI:
         app.include_router(router, default_response_class=HTMLResponse, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.add_middleware(Gate, served.console)
+    app.add_middleware(Timing, metrics=served.requests)
     for kind in FAILURES:
         app.add_exception_handler(kind, explain)
     return app

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 _PROCESSES = multiprocessing.get_context("forkserver")
 # Each process imports the main module anew, and with it the command line.
-_PRELOADED = ["waves.server.evaluation", "waves.cli", "httpcore"]
+_PRELOADED = ["waves.server.evaluation", "waves.console.editor", "waves.cli", "httpcore"]
 _TOO_MUCH = "the query needs too much memory, or is nested too deeply. Simplify it."
 _LOOK_SECONDS = 0.1
 

@@ -1,5 +1,6 @@
 """What the routes share."""
 
+from asyncio import Semaphore
 from dataclasses import dataclass, field
 from threading import Event, Semaphore
 from typing import Annotated
@@ -8,8 +9,11 @@ from fastapi import Depends, Request
 
 from waves.access.attempts import Attempts
 from waves.access.rights import Person
+from waves.console.activity import SpeedWatch
 from waves.console.alerts import board_for
+from waves.console.rules import RulebookKeeper
 from waves.server.snapshots import Snapshots
+from waves.server.timing import RequestMetrics
 from waves.serving.board import Board
 from waves.serving.boards import BoardKeeper, Boards
 from waves.serving.embedded import EmbeddedStore
@@ -36,6 +40,11 @@ class Served:
     keeper: BoardKeeper = field(default_factory=BoardKeeper)
     streams: Semaphore = field(default_factory=lambda: Semaphore(MOST_STREAMS))
     """One for each page that follows the alerts."""
+    rulebook: RulebookKeeper = field(default_factory=RulebookKeeper)
+    speed: SpeedWatch = field(default_factory=SpeedWatch)
+    trials: Semaphore = field(default_factory=lambda: Semaphore(2))
+    """A place for each trial of a rule that may run at once."""
+    requests: RequestMetrics = field(default_factory=RequestMetrics)
 
     @property
     def boards(self) -> Boards:

@@ -39,6 +39,7 @@ FUNCTIONS = ("avg", "min", "max", "sum", "count", "range")
 _COMPARISONS = {"<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">=", "=": "=", "==": "=", "!=": "!="}
 _OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "xml", "parquet", "nq")
 _CLUSTERS_OVER = 28 * DAY
+_SPARQL = ("prefix", "base", "register", "select", "ask", "construct", "describe")
 _AFTER_A_LIMIT = ("and", "or", "per", "between", "every", "over")
 
 
@@ -63,6 +64,12 @@ def parse_statements(text: str, file: Path) -> Iterator[Statement | tuple[str, I
             yield statement
         except InputError as error:
             yield label, error
+
+
+def is_statements(text: str) -> bool:
+    """Anything is, that does not begin as a query does."""
+    first = next(split_statements(text, Path(), set(_PARSERS)), None)
+    return first is None or not first[0].key.startswith(_SPARQL)
 
 
 def _as_alert(name: Word) -> Word:

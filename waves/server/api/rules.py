@@ -1,0 +1,85 @@
+"""The filter graph, what the speed layer does with it, its feedback, and trials of rules."""
+
+from functools import partial
+from pathlib import Path as Folder
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request
+from pydantic import BaseModel, ConfigDict
+
+from waves.access.rights import Right
+from waves.adhoc.drafts import NeedsCustomers
+from waves.console.activity import Activity, activity_of
+from waves.console.editor import TrialAnswer, TrialAsked, answer_trial
+from waves.console.feedback import FeedbackChange, FeedbackChanges, feedback_change, feedback_changes
+from waves.console.rules import Rules
+from waves.server.confinement import confined, while_wanted
+from waves.server.guard import Operator, Viewer
+from waves.server.protocol import Refused
+from waves.server.state import State
+from waves.serving.journal import open_journal
+
+router = APIRouter(prefix="/rules", tags=["rules"])
+
+PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
+
+_SECONDS = 60
+_MEMORY_BYTES = 3_000_000_000
+
+
+class Undoing(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    undone: bool
+
+
+@router.get("")
+def list_rules(served: State, person: Viewer) -> Rules:
+    """The filters, the statements that do not run, and the last published day's counts."""
+    return served.rulebook.rules(served.site, person)
+
+
+@router.get("/activity")
+def rules_activity(served: State, person: Viewer) -> Activity:
+    """The speed layer's rates, lag and problems. It may take a few seconds."""
+    return activity_of(served.site, served.speed.current(served.site), person.may(Right.ADMINISTER))
+
+
+@router.get("/changes")
+def list_changes(served: State, person: Viewer, page: PageNumber = 1) -> FeedbackChanges:
+    """The sensors that feedback has excluded and readmitted."""
+    return feedback_changes(served.site, page, person.may(Right.CUSTOMERS))
+
+
+@router.put("/changes/{change_id}")
+def undo_change(
+    served: State, person: Operator, change_id: Annotated[str, Path(max_length=40)], asked: Undoing
+) -> FeedbackChange:
+    """Take a change back, or let it hold again. The next run redoes the days since it."""
+    site = served.site
+    if (change := feedback_change(site, change_id)) is None:
+        raise Refused(404, f'there is no change "{change_id}". /api/rules/changes lists them.')
+    if site.is_customer(change.sensor) and not person.may(Right.CUSTOMERS):
+        raise Refused(403, "this change is about a customer's meter, which needs that right. Ask an admin.")
+    if not change.can_be_set:
+        raise Refused(409, f"{change.id} is withdrawn, or ends an exclusion that is undone, so it has no effect.")
+    if asked.undone != (change.state == "undone"):
+        with open_journal(site) as journal:
+            journal.add_undo(change.id, asked.undone)
+    return feedback_change(site, change.id) or change
+
+
+@router.post("/trials")
+async def try_rule(request: Request, served: State, person: Operator, asked: TrialAsked) -> TrialAnswer:
+    """Run statements or a continuous query on past days. Nothing is saved."""
+    draft = asked.draft(person.may(Right.CUSTOMERS))
+    if served.trials.locked():
+        raise Refused(429, "other trials are running. Try again when one has ended.")
+    async with served.trials:
+        with TemporaryDirectory(prefix="waves-", ignore_cleanup_errors=True) as scratch:
+            work = confined(partial(answer_trial, served.site, draft, Folder(scratch)), _SECONDS, _MEMORY_BYTES)
+            try:
+                return await while_wanted(request, served.stopping, _SECONDS, work)
+            except NeedsCustomers as error:
+                raise Refused(403, str(error)) from None

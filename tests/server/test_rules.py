@@ -38,8 +38,8 @@ def folder(tmp_path_factory):
     folder = make_site(tmp_path_factory.mktemp("rules"), TOWN.replace("[sectors]", house))
     (folder / "rules.waves").write_text(RULES)
     (folder / "rules").mkdir()
-    hashed = EVERY_READING.replace("MAX(?value)", "GROUP_CONCAT(STR(?value))") % ("flow", "")
-    (folder / "rules/listed.rspql").write_text(hashed)
+    listed = EVERY_READING.replace("MAX(?value)", "GROUP_CONCAT(STR(?value))") % ("flow", "")
+    (folder / "rules/listed.rspql").write_text(listed)
     table = town_flows(last=str(DAY)).assign(**{"HOUSE-7": 0.777})
     table.loc["2024-01-03":, "F2"] = 20.0
     deliver(folder, table)
@@ -63,7 +63,7 @@ def test_filters_come_with_their_text_path_counts_and_mistakes(console):
     filters = {each["name"]: each for each in rules["filters"]}
     assert (filters["stuck"]["path"], filters["stuck"]["defined"]) == ("compiled", "rules.waves, line 2")
     assert filters["listed"]["path"] == "general"
-    assert "GROUP_CONCAT" in filters["listed"]["not_compiled_because"]
+    assert filters["listed"]["not_compiled_because"].startswith("line 2: ")
     assert (filters["low-pressure"]["idle"], filters["losses"]["idle"]) == (True, False)
     assert rules["mistakes"][0]["cause"].startswith("rules.waves, line 4, column 21")
     day = rules["last_day"]
@@ -126,8 +126,8 @@ def test_an_operator_undoes_a_change_but_not_one_on_a_customer(console, cli, fol
 
 def test_a_trial_waits_for_no_run_and_changes_no_file(console, folder):
     def files():
-        kept = (each for each in folder.rglob("*") if each.is_file() and "access" not in str(each.relative_to(folder)))
-        return {each: each.read_bytes() for each in kept if "accounts" not in each.name}
+        kept = (each for each in folder.rglob("*") if each.is_file())
+        return {each: each.read_bytes() for each in kept if not each.name.startswith(("accounts", "audit"))}
 
     operator = console.signed_in("operator")
     with exclusive(folder / "var/run.lock", "a test"):

@@ -64,7 +64,11 @@ def answer_trial(site: Site, draft: Draft, scratch: Path) -> TrialAnswer:
     if len(trial.header) > _MOST_COLUMNS:
         raise InputError(f"the answer has more than {_MOST_COLUMNS} columns. Select fewer variables.")
     return TrialAnswer(
-        **vars(trial) | {"rows": [list(map(_cell, row)) for row in trial.rows]},
+        name=trial.name,
+        gives=trial.gives,
+        header=trial.header,
+        rows=[list(map(_cell, row)) for row in trial.rows],
+        total=trial.total,
         warnings=tried.warnings,
         file=tried.file,
         customers_hidden=bool(site.customers) and not draft.sees_customers,

@@ -59,7 +59,7 @@ class Rulebook:
 
 def read_rulebook(site: Site, last_day: date | None) -> Rulebook:
     graph = build_graph(site, knowledge_without_lake(site), endpoints=replace(Endpoints.of(site), keeps=False))
-    measures = sorted({each.entry.observes for each in site.sensors})
+    measures: list[str] = sorted({each.entry.observes for each in site.sensors})
     busy, filters = {*measures, *([READINGS] if measures else [])}, []
     for entry in entries(graph):
         rule = graph.rules.get(entry.name)
@@ -83,6 +83,8 @@ def read_rulebook(site: Site, last_day: date | None) -> Rulebook:
 def _filter(graph: FilterGraph, entry: Entry, idle: bool) -> Filter:
     statement, rule = graph.statements[entry.name], graph.rules.get(entry.name)
     general = rule.plan.program if rule and isinstance(rule.plan.program, General) else None
+    # The line is that of the RSP-QL, which the author of a one-line rule has not seen.
+    because = str(general.reason if isinstance(statement, Sparql) else general.reason.cause) if general else None
     return Filter(
         name=entry.name,
         kind=entry.kind,
@@ -91,7 +93,7 @@ def _filter(graph: FilterGraph, entry: Entry, idle: bool) -> Filter:
         text=statement.text.strip(),
         rspql=rule.text.strip() if rule and rule.text != statement.text else None,
         path="general" if general else "compiled" if rule else None,
-        not_compiled_because=general and str(general.reason if isinstance(statement, Sparql) else general.reason.cause),
+        not_compiled_because=because,
         idle=idle,
     )
 

@@ -30,8 +30,7 @@ class RulebookKeeper:
 
     def rules(self, site: Site, person: Person) -> Rules:
         book = self._current(site)
-        filters = book.filters if person.may(Right.CUSTOMERS) else book.discreet
-        return Rules(**{name: getattr(book, name) for name in Rules.model_fields} | {"filters": filters})
+        return Rules(measures=book.measures, filters=book.filters if person.may(Right.CUSTOMERS) else book.discreet, mistakes=book.mistakes, warnings=book.warnings, last_day=book.last_day)
 
     def _current(self, site: Site) -> Rulebook:
         with open_journal(site) as journal:

@@ -30,7 +30,13 @@ class RulebookKeeper:
 
     def rules(self, site: Site, person: Person) -> Rules:
         book = self._current(site)
-        return Rules(measures=book.measures, filters=book.filters if person.may(Right.CUSTOMERS) else book.discreet, mistakes=book.mistakes, warnings=book.warnings, last_day=book.last_day)
+        return Rules(
+            measures=book.measures,
+            filters=book.filters if person.may(Right.CUSTOMERS) else book.discreet,
+            mistakes=book.mistakes,
+            warnings=book.warnings,
+            last_day=book.last_day,
+        )
 
     def _current(self, site: Site) -> Rulebook:
         with open_journal(site) as journal:

@@ -8,7 +8,7 @@ from tests.live_sites import play, worker_here
 from tests.sites import deliver, make_site, run, town_flows
 from tests.stores import Server
 
-PATIENCE = {"timeout": 120_000}
+PATIENCE = {"timeout": 45_000}
 
 
 def test_a_rule_is_mended_and_tried_by_keyboard(browser, tmp_path):

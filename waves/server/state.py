@@ -1,6 +1,6 @@
 """What the routes share."""
 
-from asyncio import Semaphore
+import asyncio
 from dataclasses import dataclass, field
 from threading import Event, Semaphore
 from typing import Annotated
@@ -42,7 +42,7 @@ class Served:
     """One for each page that follows the alerts."""
     rulebook: RulebookKeeper = field(default_factory=RulebookKeeper)
     speed: SpeedWatch = field(default_factory=SpeedWatch)
-    trials: Semaphore = field(default_factory=lambda: Semaphore(2))
+    trials: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
     """A place for each trial of a rule that may run at once."""
     requests: RequestMetrics = field(default_factory=RequestMetrics)
 

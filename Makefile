@@ -26,7 +26,7 @@ pango: .venv/installed
 demo: .venv/installed java
 	$(BIN)/waves demo
 
-test: .venv/installed java redis mosquitto sshd browser
+test: .venv/installed java redis mosquitto sshd browser pango
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup
 
 test-all: test

@@ -11,9 +11,10 @@ from tests.receivers import attachment, recipient, text
 from tests.sites import TOWN, deliver, make_site, run, text_of, town_flows
 from waves.delivery.sending import send_morning
 from waves.delivery.state import delivery_state
+from waves.morning import rewrite_report
 from waves.report import pdf, report_page
 from waves.schedule import Morning
-from waves.timeline import MINUTE
+from waves.timeline import HOUR, MINUTE
 
 DAY = date(2024, 1, 20)
 SITE = TOWN.replace("\n\n[sectors]", '\nC7 = { measures = "volume", unit = "m3", customer = true }\n\n[sectors]')
@@ -121,6 +122,14 @@ def test_a_server_that_is_down_fails_no_run_and_gets_the_report_later(town, box,
     later(MINUTE)
     cli("outbox", "send", site.folder)
     assert len(box.received) == 1 and (delivery_state(site).pending, delivery_state(site).sent) == (0, 1)
+
+
+def test_a_report_whose_run_was_killed_before_posting_it_goes_all_the_same(town, box, later, cli, no_pango):
+    site = town(recipient("duty@example.org", receives=["report", "late"]))
+    rewrite_report(site)
+    later(3 * HOUR)
+    cli("outbox", "send", site.folder)
+    assert [mail["Subject"] for mail in box.received] == ["[Town] 20 Jan: 1 alert needs action"]
 
 
 def test_a_damaged_outbox_fails_no_run(town, caplog):

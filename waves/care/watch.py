@@ -14,6 +14,7 @@ from waves.delivery.courier import Courier
 from waves.delivery.late import post_late
 from waves.delivery.outbox import open_outbox
 from waves.delivery.readers import channels_of
+from waves.delivery.reports import post_forgotten_report
 from waves.delivery.urgent import post_urgent
 from waves.errors import InputError, WavesError
 from waves.site import Site, load_site
@@ -32,6 +33,7 @@ def post_what_is_due(site: Site) -> None:
     if site.settings.recipients:
         with open_outbox(site.var) as outbox:
             post_urgent(outbox, site)
+            post_forgotten_report(outbox, site)
             post_late(outbox, site, site.calendar.day_of(clock.now()) - ONE_DAY, lambda: health(site).state)
 
 

@@ -65,8 +65,10 @@ def _entry(site: Site, case: Case, say: Language, console: str) -> Element:
 
 
 def _updated(case: Case) -> Instant:
-    published = case.published
-    return max(published.recorded_at or case.alert.detected_at, published.judged_at or 0, case.status.set_at)
+    published, alert = case.published, case.alert
+    return max(
+        published.recorded_at or alert.detected_at, alert.ended_at or 0, published.judged_at or 0, case.status.set_at
+    )
 
 
 def _add(parent: Element, **texts: str) -> None:

@@ -15,10 +15,12 @@ from waves.report.summary import Line, Summary
 from waves.serving.cost import cost_of_water, cost_per_day
 from waves.serving.records import LOSSES
 from waves.site import Site
+from waves.timeline import MINUTE, ONE_DAY
 
 log = logging.getLogger(__name__)
 
 _STILL_NEWS = timedelta(days=2)
+_LEFT_TO_THE_RUN = 5 * MINUTE
 
 
 def is_recent(site: Site, day: date) -> bool:
@@ -30,6 +32,15 @@ def is_recent(site: Site, day: date) -> bool:
 def is_news(site: Site, day: date) -> bool:
     """Whether a run sends this day's report by itself."""
     return day == next((each for each in report_days(site) if is_recent(site, each)), None)
+
+
+def post_forgotten_report(outbox: Outbox, site: Site) -> None:
+    """That of a run that was killed after it wrote the report, and before it posted it."""
+    day = site.calendar.day_of(clock.now()) - ONE_DAY
+    if any(not outbox.state_of(reader.key("report", day)) for reader in readers_of(site, "report")):
+        summary = report_summary(site, day)
+        if summary and site.calendar.span(day).end <= summary.written_at <= clock.now() - _LEFT_TO_THE_RUN:
+            post_report(outbox, site, day)
 
 
 def post_report(outbox: Outbox, site: Site, day: date) -> list[int]:

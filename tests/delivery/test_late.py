@@ -1,0 +1,93 @@
+from contextlib import suppress
+from datetime import date
+
+import pytest
+
+import waves
+from tests.receivers import Hook, recipient, text
+from tests.sites import TOWN, make_site
+from waves import clock
+from waves.report.editions import store_editions
+from waves.report.summary import Summary, store_summary
+from waves.runs import Recorder
+from waves.schedule import Morning
+
+DAY = date(2024, 1, 20)
+
+
+@pytest.fixture
+def site(tmp_path, box):
+    return waves.load_site(make_site(tmp_path, TOWN + box.settings + recipient("duty@example.org", receives="late")))
+
+
+@pytest.fixture
+def told(site, box, cli, it_is):
+    """What cron has sent by then."""
+
+    def at(time):
+        it_is(f"2024-01-21 {time}")
+        cli("outbox", "send", site.folder)
+        return [" ".join(text(mail).split()) for mail in box.received]
+
+    return at
+
+
+def report_on(site, day):
+    counts = dict.fromkeys(("awaited", "files_set_aside", "unjudged"), 0)
+    empty = {"alerts": [], "silent": [], "failed_rules": [], "doubts": {}, "learnt_on": None}
+    store_summary(site, Summary(day=day, written_at=clock.now(), has_data=True, **counts, **empty))
+    store_editions(site, day, {("en", False): "", ("en", True): ""})
+
+
+def step(site, name):
+    return Recorder(site, DAY, DAY, "duckdb", "scheduled").step(name)
+
+
+def test_airflow_is_down(site, it_is, told, box):
+    it_is("2024-01-20 06:10")
+    report_on(site, date(2024, 1, 19))
+    with (site.folder / "site.toml").open("a") as settings, Hook() as gone:
+        settings.write(f'[airflow]\nurl = "http://127.0.0.1:{gone.port}"\n')
+    assert told("08:59") == []
+    (notice,) = told("09:00")
+    assert "was due at 06:00, and never started. Airflow is down" in notice and "/system" in notice
+    assert told("11:00") == [notice] and box.received[0]["Subject"] == "[Town] 20 Jan: No report at 09:00"
+
+
+def test_a_failed_step_is_told_by_the_scheduler_and_not_again_by_the_watch(site, it_is, told, box):
+    it_is("2024-01-21 07:30")
+    with step(site, "wait") as attempt:
+        attempt.awaited = site.sensors[:1]
+    with suppress(waves.WavesError), step(site, "replay"):
+        raise waves.WavesError("Java is missing.")
+    it_is("2024-01-21 09:00")
+    with pytest.raises(waves.WavesError, match="not ready"):
+        Morning(site, DAY).is_delivered()
+    assert len(box.received) == 1
+    (notice,) = told("09:05")
+    assert (
+        "“replay”, begun at 07:30, failed. Cause: Java is missing. The exports of 1 sensor are missing (F1)" in notice
+    )
+
+
+def test_a_run_that_is_slow(site, it_is, told):
+    it_is("2024-01-21 06:00")
+    with step(site, "replay"):
+        assert "still at work: the step “replay” began at 06:00" in told("09:00")[0]
+
+
+def test_a_new_site_is_not_late_until_its_run_fails(site, it_is, told):
+    assert told("14:00") == []
+    report_on(site, date(2024, 1, 19))
+    with suppress(OSError), step(site, "ingest"):
+        assert told("14:01") == []
+        raise OSError("No space left on device")
+    assert "No space left on device" in told("14:02")[0]
+
+
+@pytest.mark.parametrize("days", [[date(2019, 1, 1)], [date(2024, 1, 19), DAY]], ids=["history", "in time"])
+def test_no_false_notice(site, it_is, told, days):
+    it_is("2024-01-21 06:10")
+    for day in days:
+        report_on(site, day)
+    assert told("09:00") == []

@@ -23,11 +23,3 @@ def latest(make: Callable[P, T]) -> Callable[P, T]:
             return kept[0][1]
 
     return recall
-
-
-def stamp(path: Path | None) -> tuple[int, int] | None:
-    """Changes when the file does."""
-    try:
-        return None if path is None else ((status := path.stat()).st_mtime_ns, status.st_size)
-    except OSError:
-        return None

@@ -10,7 +10,8 @@ from urllib.parse import quote
 import numpy as np
 from pydantic import BaseModel
 
-from waves.console.latest import latest, stamp
+from waves.console.latest import latest
+from waves.files import stamp
 from waves.console.outlines import DECIMALS, Area, Position, outlines_of
 from waves.errors import InputError
 from waves.locate.district import District, link_of

@@ -7,7 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from waves.console.latest import latest, stamp
+from waves.console.latest import latest
+from waves.files import stamp
 from waves.errors import InputError
 from waves.site import Site
 from waves.site.outlines import read_outlines

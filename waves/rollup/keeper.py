@@ -1,0 +1,97 @@
+"""Fills the rollup in the server's background, so that neither a run nor a page pays for it."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from threading import Event, Lock, Thread
+
+import duckdb
+import pyarrow as pa
+
+from waves.errors import WavesError
+from waves.files import stamp
+from waves.rollup.filling import fill
+from waves.rollup.store import Rollup, open_rollup, rollup_path
+from waves.site import Site
+
+log = logging.getLogger(__name__)
+
+# A morning's day is copied well within this, and a page then shows it.
+_PATIENCE_SECONDS = 2
+_RETRY_SECONDS = 30
+
+
+class Keeper:
+    """Threads may share it."""
+
+    def __init__(self) -> None:
+        self.days_left = 0
+        """How many days have yet to be copied."""
+        self.edition = 0
+        """Rises whenever the rollup has changed."""
+        self._lock, self._closing = Lock(), Event()
+        self._thread: Thread | None = None
+        self._seen: object = None
+        self._wait_until = self._retry_at = 0.0
+
+    def follow(self, site: Site) -> None:
+        """Begin to fill it if the lake has changed. Otherwise this costs two `stat` calls."""
+        mark = site, stamp(site.var / "lake" / "manifest.sqlite")
+        with self._lock:
+            if mark[1] is None or self._closing.is_set() or (self._thread and self._thread.is_alive()):
+                return
+            if (mark != self._seen or not rollup_path(site).exists()) and time.monotonic() >= self._retry_at:
+                self._seen, self._wait_until = mark, time.monotonic() + _PATIENCE_SECONDS
+                self._thread = Thread(target=self._fill, args=(site,), name="rollup")
+                self._thread.start()
+
+    @contextmanager
+    def reading(self, site: Site) -> Iterator[Rollup]:
+        """With the lake's latest days, unless they take more than a moment to copy."""
+        self.follow(site)
+        if thread := self._thread:
+            thread.join(max(0, self._wait_until - time.monotonic()))
+        try:
+            with self._opened(site) as rollup:
+                yield rollup
+        except sqlite3.DatabaseError as error:
+            self._discard(site, error)
+            raise WavesError(f"{rollup_path(site)} was damaged, and is being made again. Try once more.") from None
+
+    def close(self) -> None:
+        """Waits for the batch that is under way."""
+        with self._lock:
+            self._closing.set()
+        if self._thread:
+            self._thread.join()
+
+    @contextmanager
+    def _opened(self, site: Site) -> Iterator[Rollup]:
+        with ExitStack() as stack:
+            try:
+                rollup = stack.enter_context(open_rollup(site))
+            except WavesError as error:
+                self._discard(site, error)
+                rollup = stack.enter_context(open_rollup(site))
+            yield rollup
+
+    def _fill(self, site: Site) -> None:
+        try:
+            with self._opened(site) as rollup:
+                for self.days_left in fill(site, rollup):
+                    self.edition += 1
+                    if self._closing.is_set():
+                        return
+        except (WavesError, OSError, sqlite3.Error, duckdb.Error, pa.ArrowException) as error:
+            log.warning("The history of sectors and sensors is behind: %s. Trying again.", str(error).rstrip("."))
+            self._seen, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
+
+    def _discard(self, site: Site, error: Exception) -> None:
+        """It holds nothing that the lake lacks, so one that is damaged or too new is not worth a message to act on."""
+        log.info("Making the rollup again: %s", error)
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{rollup_path(site)}{suffix}").unlink(missing_ok=True)
+        self._seen = None

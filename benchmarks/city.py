@@ -72,7 +72,9 @@ def _describe(folder: Path, demands: np.ndarray, days: list[date], random: np.ra
             "[sectors]",
             *(f'S{n} = {{ in = ["F{n}"], {size} }}' for n in numbers),
         ],
-        "sectors.geojson": [json.dumps({"type": "FeatureCollection", "features": [_outline(n, random) for n in numbers]})],
+        "sectors.geojson": [
+            json.dumps({"type": "FeatureCollection", "features": [_outline(n, random) for n in numbers]})
+        ],
         "balance.csv": [
             "sector,period,component,volume",
             *(f"all,,{each},0" for each in ("billed_unmetered", "unbilled_metered")),
@@ -116,7 +118,7 @@ def _alerts(site: Site, days: list[date], random: np.random.Generator) -> dict[d
     """Those that are open on each day, as they stand at its end. S0 has a burst that is still open."""
     calendar, count, open_on = site.calendar, len(site.sectors), defaultdict(list)
     places = random.choice(count * len(days), round(ALERTS_A_SECTOR_DAY * count * len(days)), replace=False)
-    events = [(*divmod(int(place), count), random.integers(4), random.integers(1, 10)) for place in places]
+    events = [(*divmod(int(place), count), int(random.integers(4)), int(random.integers(1, 10))) for place in places]
     for start, n, sort, length in [*events, (len(days) - 2, 0, 0, 9)]:
         onset, flow = calendar.midnight(days[start]) + 2 * HOUR, round(random.uniform(1, 15), 1)
         detector, kind, sensor, why = (
@@ -129,8 +131,8 @@ def _alerts(site: Site, days: list[date], random: np.random.Generator) -> dict[d
         for day in days[start : start + length + 1]:
             midnight = calendar.span(day).end
             volume = flow * (min(end, midnight) - onset) / HOUR
-            loss = {} if sensor else {"flow_m3h": flow, "volume_m3": volume, "confidence": 0.9}
-            open_on[day].append(replace(alert, ended_at=int(end) if end <= midnight else None, **loss))
+            so_far = alert if sensor else replace(alert, flow_m3h=flow, volume_m3=volume, confidence=0.9)
+            open_on[day].append(replace(so_far, ended_at=end if end <= midnight else None))
     return open_on
 
 
@@ -161,8 +163,12 @@ def _results(site: Site, day: date, demands: np.ndarray, alerts: list[Alert], ra
         "evidence_losses": _hourly(
             span, "sector", sectors, measured_m3h=flows, expected_m3h=expected, noise_m3h=1.0, hours_to_learn=0
         ),
-        "evidence_check_faults": _hourly(span, "sensor", meters + loggers, sector="", value=values, limit=0.0, **passed),
-        "evidence_check_low-pressure": _hourly(span, "sensor", loggers, sector="", value=pressures, limit=2.0, **passed),
+        "evidence_check_faults": _hourly(
+            span, "sensor", meters + loggers, sector="", value=values, limit=0.0, **passed
+        ),
+        "evidence_check_low-pressure": _hourly(
+            span, "sensor", loggers, sector="", value=pressures, limit=2.0, **passed
+        ),
     }
 
 
@@ -174,7 +180,9 @@ def _hourly(span: Span, kind: str, names: list[str], **columns: object) -> pa.Ta
         END: pa.array(ends.repeat(len(names))).view(TIMESTAMP),
         kind: pa.concat_arrays([pa.array(names)] * len(ends)),
     }
-    cells = {name: each.ravel() if isinstance(each, np.ndarray) else pa.repeat(each, size) for name, each in columns.items()}
+    cells = {
+        name: each.ravel() if isinstance(each, np.ndarray) else pa.repeat(each, size) for name, each in columns.items()
+    }
     return pa.table(keys | cells)
 
 

@@ -75,7 +75,7 @@ def open_console(folder):
     with TemporaryDirectory() as scratch, closing(EmbeddedStore(Path(scratch, "store"))) as store:
         snapshots = Snapshots(store, Path(scratch, "snapshots"))
         served = Served(site, Owner("http://127.0.0.1"), store, snapshots, console=site.settings.console)
-        with closing(Follower(served)) as follower:
+        with closing(served.rollup), closing(Follower(served)) as follower:
             follower.look()
             yield Console(served, follower)
             served.stopping.set()

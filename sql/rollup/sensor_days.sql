@@ -10,15 +10,18 @@ WITH daily AS (
     GROUP BY sensor, day
 ),
 
--- A sensor that is read every six hours covers six with each reading. Its pace is its shortest pause in two days.
+-- A sensor that is read every six hours covers six with each reading. Its pace is its median pause in two days.
 paced AS (
     SELECT today.*, (today.heard << coalesce(before.day_length, 0)) | coalesce(before.heard, 0) AS lately,
-           if(lately & (lately >> 1) <> 0, 1, [n FOR n IN range(2, 25) IF lately & (lately >> n) <> 0][1]) AS pace
+           -- Most sensors are heard hour after hour, and need no list.
+           if(2 * bit_count(lately & (lately >> 1)) >= bit_count(lately), [0, 1],
+              [n FOR n IN range(50) IF (lately >> n) & 1 = 1]) AS heard_at
     FROM daily today LEFT JOIN daily before ON before.sensor = today.sensor AND before.day = today.day - 1
 )
 
 SELECT sensor AS name, day,
-       least(1, usable_hours * coalesce(pace, if(usable + suspect = 1, 25, 1)) / day_length) AS coverage,
+       least(1, usable_hours * coalesce(list_median([heard_at[n + 1] - heard_at[n] FOR n IN range(1, len(heard_at))]),
+                                        if(usable + suspect = 1, 25, 1)) / day_length) AS coverage,
        usable::BIGINT AS usable, suspect::BIGINT AS suspect, mean, low, high
 FROM paced
 WHERE day >= $first

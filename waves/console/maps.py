@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from waves.console.latest import latest
-from waves.files import stamp
-from waves.console.outlines import DECIMALS, Area, Position, outlines_of
+from waves.console.outlines import DECIMALS, Area, Position, coarse, outlines_of
 from waves.errors import InputError
+from waves.files import stamp_of
 from waves.locate.district import District, link_of
 from waves.locate.epanet import Model, read_model
 from waves.site import Sensor, Site
@@ -87,7 +87,7 @@ class Plan:
 def plan_of(site: Site) -> Plan | None:
     """None without a model that can be drawn. Cheap until the file changes."""
     path = site.folder / site.settings.network if site.settings.network else None
-    return _plan(site, path, stamp(path))
+    return _plan(site, path, path and stamp_of(path))
 
 
 def has_map(site: Site, sector: str | None) -> bool:
@@ -112,7 +112,7 @@ def sector_map(site: Site, sector: str, search_area: Sequence[str] = ()) -> Map:
 
 def network_map(site: Site, tones: Mapping[str, Tone]) -> Map:
     """Each sector as its outline, or on a site that has none as its pipes."""
-    shapes: Mapping[str, Area | Lines] = outlines_of(site)
+    shapes: Mapping[str, Area | Lines] = coarse(outlines_of(site))
     plan = None if shapes else plan_of(site)
     if plan:
         shapes = {name: plan.lines(plan.pipes_of(name)) for name in site.settings.sectors}

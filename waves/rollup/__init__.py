@@ -1,4 +1,4 @@
-"""A row for each sector or sensor and day, in `var/rollup.sqlite`. The lake is by day, and a page wants years of one."""
+"""A row for each sector or sensor and day, in `var/rollup.sqlite`. The lake is by day, and a page is by subject."""
 
 from waves.rollup.filling import fill
 from waves.rollup.keeper import Keeper

@@ -87,7 +87,7 @@ def _sector_days(lake: Lake, first: date, last: date) -> pa.Table | None:
 
 
 def _sensor_days(lake: Lake, first: date, last: date) -> pa.Table:
-    calendar, day_hours = lake.site.calendar, []
+    calendar, day_hours = lake.site.calendar, list[dict[str, int]]()
     for day in days_between(first - ONE_DAY, last):
         span = calendar.span(day)
         ends = range(span.start - span.start % HOUR + HOUR, span.end + 1, HOUR)

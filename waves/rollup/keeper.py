@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event, Lock, Thread
@@ -12,7 +12,7 @@ import duckdb
 import pyarrow as pa
 
 from waves.errors import WavesError
-from waves.files import stamp
+from waves.files import stamp_of
 from waves.rollup.filling import fill
 from waves.rollup.store import Rollup, open_rollup, rollup_path
 from waves.site import Site
@@ -25,26 +25,29 @@ _RETRY_SECONDS = 30
 
 
 class Keeper:
-    """Threads may share it."""
+    """Threads may share it. `then` is called in the background after each filling."""
 
-    def __init__(self) -> None:
+    def __init__(self, then: Callable[[Site], None] = lambda _: None) -> None:
         self.days_left = 0
         """How many days have yet to be copied."""
         self.edition = 0
         """Rises whenever the rollup has changed."""
-        self._lock, self._closing = Lock(), Event()
+        self._then, self._lock, self._closing, self._filled = then, Lock(), Event(), Event()
         self._thread: Thread | None = None
         self._seen: object = None
         self._wait_until = self._retry_at = 0.0
 
     def follow(self, site: Site) -> None:
         """Begin to fill it if the lake has changed. Otherwise this costs two `stat` calls."""
-        mark = site, stamp(site.var / "lake" / "manifest.sqlite")
+        mark = site, stamp_of(site.var / "lake" / "manifest.sqlite")
         with self._lock:
-            if mark[1] is None or self._closing.is_set() or (self._thread and self._thread.is_alive()):
+            is_busy = self._thread is not None and self._thread.is_alive()
+            if mark[1] is None or is_busy or self._closing.is_set() or time.monotonic() < self._retry_at:
                 return
-            if (mark != self._seen or not rollup_path(site).exists()) and time.monotonic() >= self._retry_at:
-                self._seen, self._wait_until = mark, time.monotonic() + _PATIENCE_SECONDS
+            seen, self._seen = self._seen, mark
+            if mark != seen or not rollup_path(site).exists():
+                self._wait_until = time.monotonic() + _PATIENCE_SECONDS
+                self._filled.clear()
                 self._thread = Thread(target=self._fill, args=(site,), name="rollup")
                 self._thread.start()
 
@@ -52,8 +55,7 @@ class Keeper:
     def reading(self, site: Site) -> Iterator[Rollup]:
         """With the lake's latest days, unless they take more than a moment to copy."""
         self.follow(site)
-        if thread := self._thread:
-            thread.join(max(0, self._wait_until - time.monotonic()))
+        self._filled.wait(max(0, self._wait_until - time.monotonic()))
         try:
             with self._opened(site) as rollup:
                 yield rollup
@@ -88,6 +90,9 @@ class Keeper:
         except (WavesError, OSError, sqlite3.Error, duckdb.Error, pa.ArrowException) as error:
             log.warning("The history of sectors and sensors is behind: %s. Trying again.", str(error).rstrip("."))
             self._seen, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
+        finally:
+            self._filled.set()
+        self._then(site)
 
     def _discard(self, site: Site, error: Exception) -> None:
         """It holds nothing that the lake lacks, so one that is damaged or too new is not worth a message to act on."""

@@ -33,6 +33,10 @@ class SensorDay(NamedTuple):
     low: float | None = None
     high: float | None = None
 
+    @property
+    def total(self) -> float | None:
+        return None if self.mean is None else self.mean * self.usable
+
 
 @dataclass(frozen=True)
 class Rollup:
@@ -56,7 +60,9 @@ class Rollup:
 
     def last_heard(self, sensor: str) -> date | None:
         subject = "SELECT number FROM subjects WHERE kind = 'sensor' AND name = ?"
-        (day,) = self.connection.execute(f"SELECT max(day) FROM sensor_days WHERE subject = ({subject})", [sensor]).fetchone()
+        (day,) = self.connection.execute(
+            f"SELECT max(day) FROM sensor_days WHERE subject = ({subject})", [sensor]
+        ).fetchone()
         return None if day is None else day_of(day)
 
     def _days(self, kind: Kind, row: Any, name: str, first: date, last: date) -> list[Any]:

@@ -53,7 +53,12 @@ def serve(site: Site, console: Console, on_ready: Callable[[], None]) -> None:
                 served = Served(
                     site, owner, store, Snapshots(store, site.var / "snapshots"), stopping=stopping, console=console
                 )
-                with _answering(served, doors) as thread, closing(Follower(served)) as follower, keeping_watch(site):
+                with (
+                    closing(served.rollup),
+                    _answering(served, doors) as thread,
+                    closing(Follower(served)) as follower,
+                    keeping_watch(site),
+                ):
                     follower.look()
                     log.info("Serving %s at %s", site.name, doors[0].url)
                     on_ready()
@@ -61,6 +66,7 @@ def serve(site: Site, console: Console, on_ready: Callable[[], None]) -> None:
                         if not thread.is_alive():
                             raise WavesError("the web server has stopped. Start waves serve again.")
                         follower.look()
+                        served.rollup.follow(served.site)
 
 
 @contextmanager

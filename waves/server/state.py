@@ -11,7 +11,9 @@ from waves.access.attempts import Attempts
 from waves.access.rights import Person
 from waves.console.activity import SpeedWatch
 from waves.console.alerts import board_for
+from waves.console.network.warming import warm
 from waves.console.rules import RulebookKeeper
+from waves.rollup import Keeper
 from waves.server.snapshots import Snapshots
 from waves.server.timing import RequestMetrics
 from waves.serving.board import Board
@@ -45,6 +47,7 @@ class Served:
     trials: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
     """A place for each trial of a rule that may run at once."""
     requests: RequestMetrics = field(default_factory=RequestMetrics)
+    rollup: Keeper = field(default_factory=lambda: Keeper(then=warm))
 
     @property
     def boards(self) -> Boards:

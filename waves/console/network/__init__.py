@@ -1,0 +1,1 @@
+"""Sectors and sensors: their lists, and the years of each."""

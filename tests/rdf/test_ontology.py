@@ -6,12 +6,12 @@ import rdflib
 
 import waves
 from tests.sites import WORKS, deliver, make_site, run, works_readings
+from waves.adhoc.sparql import ask_store, turtle
 from waves.filters import build_graph
 from waves.lake import Days, Readings, open_lake
 from waves.rdf.mapping import observation_mapping
 from waves.rdf.vocabulary import PREFIXES
 from waves.resources import ONTOLOGY
-from waves.serving.sparql import ask_store, turtle
 
 WAVES = rdflib.Namespace(PREFIXES["waves"])
 SHAPES = rdflib.Graph().parse(ONTOLOGY / "shapes.ttl")

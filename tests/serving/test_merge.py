@@ -14,6 +14,7 @@ import rdflib
 import waves
 from tests.sites import TOWN, ZONE, alerts, deliver, make_site, run, text_of, town_flows
 from waves import clock
+from waves.adhoc.sparql import ask_store
 from waves.lake import Days, open_lake
 from waves.morning import rewrite_report
 from waves.resources import ONTOLOGY
@@ -22,7 +23,6 @@ from waves.schedule import Morning
 from waves.serving import merge, publish
 from waves.serving.alerts import list_cases
 from waves.serving.live import last_publication, record_live
-from waves.serving.sparql import ask_store
 
 DAY, NEXT = "2024-01-20", "2024-01-21"
 SITE = TOWN.replace("[sectors]", 'P1 = { measures = "pressure", unit = "bar", sector = "North" }\n[sectors]')

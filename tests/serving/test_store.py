@@ -9,13 +9,13 @@ from pyoxigraph import BlankNode, Literal, Triple
 
 from tests.sites import alerts, deliver, make_site, run, town_flows
 from tests.stores import HOMES, housed
+from waves.adhoc.sparql import ask_store
 from waves.errors import InputError
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import WAVES, XSD
 from waves.results import Alert
 from waves.serving.live import record_live
 from waves.serving.queries import Dataset
-from waves.serving.sparql import ask_store
 from waves.serving.store import open_store
 from waves.site import load_site
 from waves.timeline import HOUR

@@ -36,8 +36,8 @@ def alerts(
     needs_action: Annotated[bool, typer.Option("--needs-action", help="Only those that need action, by rank.")] = False,
 ) -> None:
     """List all alerts, oldest first."""
+    from waves.adhoc.sparql import turtle
     from waves.serving.alerts import COLUMNS, alert_triples, list_alerts, list_cases
-    from waves.serving.sparql import turtle
     from waves.site import load_site
 
     loaded, destination = load_site(site), Destination.of(out, format)
@@ -110,8 +110,8 @@ def sparql(
         Literal["table", "json"], typer.Option(help="CONSTRUCT and DESCRIBE always print Turtle.")
     ] = "table",
 ) -> None:
-    """Query the triplestore."""
-    from waves.serving.sparql import ask_store
+    """Query the triplestore and the observations."""
+    from waves.adhoc.sparql import ask_store
     from waves.site import load_site
 
     answer = ask_store(load_site(site), query)

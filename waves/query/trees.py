@@ -60,6 +60,13 @@ def rewrite(item: T, rule: Callable[[Any], Any], spare: type | tuple[type, ...] 
     return rule(rewritten)  # type: ignore[no-any-return]
 
 
+def map_parts(item: Any, rule: Callable[[Any], Any]) -> Any:
+    """One level of a rewrite that works from the root down."""
+    if isinstance(item, tuple):
+        return tuple(map(rule, item))
+    return type(item)(*map(rule, parts_of(item))) if isinstance(item, Part) else item
+
+
 def variables_of(item: object) -> list[Var]:
     return list(dict.fromkeys(walk(item, Var)))
 

@@ -91,12 +91,6 @@ class KnowledgeBase:
         bounds = () if period == Span() else (f"{period.start}_{period.end}",)
         return self.ids.node("graph", "knowledge", *bounds)
 
-    def describe(self, period: Span) -> Iterator[Triple]:
-        """The triples that date a graph."""
-        for predicate, bound in ((WAVES.validFrom, period.start), (WAVES.validUntil, period.end)):
-            if ALWAYS < bound < FOREVER:
-                yield Triple(self.graph_name(period), predicate, to_term(bound, Kind.TIME))
-
     def match(self, patterns: Sequence[str], variables: Sequence[str], properties: Properties) -> Solutions:
         """The solutions of SPARQL triple patterns, each with the periods in which all its facts held."""
         graphs = [f"?graph{n}" for n in range(len(patterns))]
@@ -178,6 +172,12 @@ class KnowledgeBase:
     def _overlap(self, *graphs: NamedNode | None) -> NamedNode | None:
         period = self._common_period(filter(None, graphs))
         return self.graph_name(period) if period else None
+
+
+def dating(graph: NamedNode, period: Span) -> Iterator[Triple]:
+    for predicate, bound in ((WAVES.validFrom, period.start), (WAVES.validUntil, period.end)):
+        if ALWAYS < bound < FOREVER:
+            yield Triple(graph, predicate, to_term(bound, Kind.TIME))
 
 
 def coalesce(dated: Iterable[tuple[T, Span]]) -> Iterator[tuple[T, Span]]:

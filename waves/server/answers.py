@@ -5,9 +5,8 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 
 from fastapi import Request, Response
 
-from waves.rdf.identifiers import Identifiers
 from waves.server.confinement import while_wanted
-from waves.server.evaluation import Answered, Job, Limits, evaluate
+from waves.server.evaluation import Answered, Ask, Job, Limits, evaluate
 from waves.server.protocol import Question
 from waves.server.state import Served
 from waves.serving.remote import Remote
@@ -17,6 +16,7 @@ async def answer(
     request: Request,
     served: Served,
     question: Question,
+    ask: Ask,
     limits: Limits,
     outside: Remote | None = None,
     place: AbstractAsyncContextManager[object] | None = None,
@@ -24,12 +24,11 @@ async def answer(
     """From `outside`, or else from the embedded store. The wait for a `place` counts in the time."""
 
     async def work() -> Answered:
-        base = Identifiers(served.site.name).base
         async with place or nullcontext():
             if outside:
-                return await evaluate(Job(outside, question, base, limits))
+                return await evaluate(Job(outside, question, ask, limits))
             snapshot = await asyncio.to_thread(served.snapshots.latest)
-            return await evaluate(Job(snapshot.folder, question, base, limits))
+            return await evaluate(Job(snapshot.folder, question, ask, limits))
 
     media_type, body = await while_wanted(request, served.stopping, limits.seconds, work())
     return Response(body, media_type=media_type, headers={"Vary": "Accept"})

@@ -1,6 +1,7 @@
 """Answers each query in a process of its own."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,12 @@ from waves.rdf.vocabulary import PREFIXES
 from waves.server.confinement import confined
 from waves.server.protocol import GRAPHS, RESULTS, Question, Refused, negotiate
 from waves.serving.embedded import EmbeddedStore, watching_for_damage
+from waves.serving.queries import Answer, Dataset
 from waves.serving.remote import Remote, RemoteStore
+from waves.serving.store import TripleStore
 
+Ask = Callable[[TripleStore, str, Dataset | None], Answer]
+"""It is sent to the process, so it must pickle."""
 Answered = tuple[str, bytes]
 """A media type, and a body."""
 
@@ -29,7 +34,7 @@ class Limits:
 class Job:
     source: Path | Remote
     question: Question
-    base: str
+    ask: Ask
     limits: Limits
 
 
@@ -41,7 +46,7 @@ async def evaluate(job: Job) -> Answered:
 def _answer(job: Job) -> Answered:
     source, question, body = job.source, job.question, _Body(job.limits.answer_bytes)
     store = RemoteStore(source) if isinstance(source, Remote) else EmbeddedStore(source, read_only=True)
-    answer = store.query(question.sparql, job.base, question.dataset)
+    answer = job.ask(store, question.sparql, question.dataset)
     with watching_for_damage():
         if isinstance(answer, QueryTriples):
             media_type, syntax = negotiate(question.accept, GRAPHS)

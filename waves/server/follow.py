@@ -12,9 +12,10 @@ from waves.database import open_sqlite
 from waves.errors import InputError, WavesError
 from waves.lake import open_lake
 from waves.server.state import Served
+from waves.serving.alert_graph import alert_graphs
 from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import is_held, turn
-from waves.serving.publish import AlertGraph, is_whole, load_lake
+from waves.serving.publish import is_whole, load_lake
 from waves.serving.remote import RemoteStore, outside_store
 from waves.site.load import edits_of, load_site
 
@@ -32,7 +33,7 @@ class Follower:
         self._settings: object = None
         self._seen: object = None
         self._review_at = 0.0
-        self._alerts = AlertGraph(served.site)
+        self._alerts = alert_graphs(served.site)
 
     def look(self) -> None:
         """With nothing to do, this costs a few `stat` calls and a read of the journal's header."""
@@ -68,10 +69,12 @@ class Follower:
                 load_lake(lake, store)
             is_complete = has_changed = True
         if has_changed or not is_complete:
-            if self._alerts.site is not site:
-                self._alerts = AlertGraph(site)
+            if self._alerts[0].site is not site:
+                self._alerts = alert_graphs(site)
             with turn(site):
-                self._alerts.follow(self._served.board.cases, store)
+                cases = list(self._served.board.cases)
+                for graph in self._alerts:
+                    graph.follow(cases, store)
         return is_complete
 
     @contextmanager

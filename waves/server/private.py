@@ -2,6 +2,7 @@
 
 import secrets
 from asyncio import to_thread
+from functools import partial
 
 from fastapi import APIRouter, Depends, Request, Response
 from pyoxigraph import DefaultGraph, Triple, parse
@@ -23,7 +24,8 @@ from waves.server.protocol import (
 )
 from waves.server.state import State
 from waves.serving.embedded import Graph
-from waves.serving.store import OWNER_SECONDS
+from waves.serving.queries import Answer, Dataset
+from waves.serving.store import OWNER_SECONDS, TripleStore
 
 _BYTES = 10**9
 _LIMITS = Limits(OWNER_SECONDS - 5, _BYTES, 8 * _BYTES)
@@ -43,7 +45,12 @@ router = APIRouter(prefix="/store", dependencies=[Depends(_require_token)], incl
 
 @router.api_route("/query", methods=["GET", "POST"])
 async def query(request: Request, served: State) -> Response:
-    return await answer(request, served, await read_question(request, _BYTES), _LIMITS)
+    ask = partial(_ask_store, Identifiers(served.site.name).base)
+    return await answer(request, served, await read_question(request, _BYTES), ask, _LIMITS)
+
+
+def _ask_store(base: str, store: TripleStore, sparql: str, dataset: Dataset | None) -> Answer:
+    return store.query(sparql, base, dataset)
 
 
 @router.post("/update")

@@ -26,7 +26,8 @@ COLUMNS = (
     *("cost_per_day", "evidence", "explained_by", "assignee"),
 )
 _RECENT = 14 * DAY
-_ALL_ALERTS = "CONSTRUCT { ?alert ?p ?o } FROM <graph/alerts> WHERE { ?alert a waves:Alert ; ?p ?o }"
+_ALL_ALERTS = """
+    CONSTRUCT { ?alert ?p ?o } FROM <graph/alerts> FROM <graph/customers/alerts> { ?alert a waves:Alert ; ?p ?o }"""
 
 
 def alert_triples(site: Site) -> list[Triple]:

@@ -2,28 +2,28 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from typing import Any
 
-from pyoxigraph import NamedNode, Triple, parse
+from pyoxigraph import NamedNode, parse
 
 from waves.errors import WavesError
 from waves.lake import Days, Lake, open_lake
-from waves.language import Language
 from waves.rdf.identifiers import Identifiers
+from waves.rdf.knowledge import dating
 from waves.resources import ONTOLOGY
 from waves.results import SECTOR_DAYS
+from waves.serving.alert_graph import alert_graphs
 from waves.serving.changes import fed_back, journal_changes
-from waves.serving.embedded import EmbeddedStore
-from waves.serving.graphs import alert_graph, alert_row, day_graph
+from waves.serving.graphs import day_graph
 from waves.serving.journal import open_journal
 from waves.serving.merge import merge_alerts
 from waves.serving.owner import turn
-from waves.serving.remote import RemoteStore
+from waves.serving.privacy import set_apart
 from waves.serving.store import TripleStore, open_store
-from waves.serving.triage import Case, triage
+from waves.serving.triage import triage
 from waves.site import Site
 from waves.site.model import digest
 from waves.timeline import ONE_DAY
@@ -31,9 +31,8 @@ from waves.timeline import ONE_DAY
 log = logging.getLogger(__name__)
 
 # Part of every graph's version. Raising it has each store written anew.
-_FORMAT = 1
+_FORMAT = 2
 _DAYS_AT_ONCE = 100
-_MOST_AMENDED = 2000
 
 
 def publish(lake: Lake) -> None:
@@ -79,12 +78,13 @@ def load_lake(lake: Lake, store: TripleStore) -> None:
     store.put(_ontology_graph(site), ontology, "")
     stale = dict(store.versions())
     stale.pop(_ontology_graph(site), None)
-    stale.pop(ids.node("graph", "alerts"), None)
+    for alerts in alert_graphs(site):
+        stale.pop(alerts.name, None)
 
-    for period, triples in knowledge.graphs.items():
-        graph, version = knowledge.graph_name(period), digest(_FORMAT, *triples)
-        if stale.pop(graph, None) != version:
-            store.put(graph, [*triples, *knowledge.describe(period)], version)
+    for period, facts in knowledge.graphs.items():
+        for graph, triples in set_apart(ids, knowledge.graph_name(period), facts).items():
+            if stale.pop(graph, None) != (version := digest(_FORMAT, *triples)):
+                store.put(graph, [*triples, *dating(graph, period)], version)
 
     days = Days(lake)
     committed = days.committed()
@@ -110,55 +110,9 @@ def load_alerts(site: Site, store: TripleStore) -> None:
     with turn(site):
         with open_journal(site) as journal:
             cases = triage(journal.alerts(), journal.statuses(), journal.works())
-        graph = AlertGraph(site)
-        graph.take(cases)
-        graph.put(store)
-
-
-class AlertGraph:
-    """The alerts' graph. Its version is a sum over them, so that a writer who stays pays only for what changes."""
-
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self._name = Identifiers(site.name).node("graph", "alerts")
-        self._say = Language(site.settings.language, site.calendar)
-        self._cases: dict[str, Case] = {}
-        self._sum = 0
-
-    @property
-    def _version(self) -> str:
-        return digest(_FORMAT, self._sum)
-
-    def take(self, cases: Iterable[Case]) -> tuple[list[Case], list[Case]]:
-        """Return those that are not the very ones that it had, as they were and as they are."""
-        before, self._cases = self._cases, {case.published.id: case for case in cases}
-        old = [case for name, case in before.items() if self._cases.get(name) is not case]
-        new = [case for name, case in self._cases.items() if before.get(name) is not case]
-        self._sum += sum(map(self._weight, new)) - sum(map(self._weight, old))
-        return old, new
-
-    def put(self, store: TripleStore) -> None:
-        if store.versions().get(self._name) != self._version:
-            store.put(self._name, self._triples(self._cases.values()), self._version)
-
-    def follow(self, cases: Iterable[Case], store: EmbeddedStore | RemoteStore) -> None:
-        """Call it in turn. If the store holds the cases of the last call, only the changed ones are written."""
-        was = self._version
-        old, new = self.take(cases)
-        if was == self._version or len(new) > _MOST_AMENDED or store.versions().get(self._name) != was:
-            return self.put(store)
-        # Alerts share the node of the run that judged them, which must stay while any of them names it.
-        days = {case.published.judged_on for case in old} - {case.published.judged_on for case in new} - {None}
-        others = {day: case for case in self._cases.values() if (day := case.published.judged_on) in days}
-        nodes = {triple.subject for triple in self._triples(old)}
-        return store.amend(self._name, nodes, self._triples([*new, *others.values()]), self._version)
-
-    def _triples(self, cases: Iterable[Case]) -> Iterator[Triple]:
-        return alert_graph(self.site, (alert_row(self.site, case, self._say) for case in cases))
-
-    def _weight(self, case: Case) -> int:
-        # The report sets this day without a new revision of the journal, and the graph does not hold it.
-        return int(digest(alert_row(self.site, case, self._say) | {"retracted_on": None}), 16)
+        for graph in alert_graphs(site):
+            graph.take(cases)
+            graph.put(store)
 
 
 def _ontology_graph(site: Site) -> NamedNode:

@@ -25,7 +25,7 @@ def look_up_facts(root: Node, context: Context) -> Node:
         if isinstance(node, Values):
             return _table(node.variables, [(row, Span()) for row in node.rows], node.line, context)
         if isinstance(node, Bgp) and node.patterns:
-            parts = _connected(node.patterns)
+            parts = connected(node.patterns)
             return join(
                 *(_table(_variables(each), solutions_of(each, context), each[0].line, context) for each in parts)
             )
@@ -52,7 +52,7 @@ def _variables(patterns: tuple[Pattern, ...]) -> list[Var]:
     return variables_of(tuple(pattern.terms for pattern in patterns))
 
 
-def _connected(patterns: tuple[Pattern, ...]) -> list[tuple[Pattern, ...]]:
+def connected(patterns: tuple[Pattern, ...]) -> list[tuple[Pattern, ...]]:
     """Patterns that share no variable would multiply into a large table. A path is followed on its own."""
     parts: list[tuple[Pattern, ...]] = []
     for pattern in (each for each in patterns if not isinstance(each.predicate, Path)):

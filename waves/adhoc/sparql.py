@@ -1,4 +1,4 @@
-"""Users' own queries on the triplestore."""
+"""Users' own queries, on the triplestore and the observations together."""
 
 import json
 import os
@@ -9,11 +9,14 @@ from typing import Any
 
 from pyoxigraph import QueryResultsFormat, QueryTriples, RdfFormat, Triple, serialize
 
+from waves.adhoc.observations import ask_observations, may_name_observations
 from waves.errors import InputError
 from waves.files import read_text
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import PREFIXES
+from waves.serving.privacy import without_customers
 from waves.serving.publish import published_store
+from waves.serving.queries import Answer, Dataset, check_query, dataset_of
 from waves.serving.store import TripleStore
 from waves.site import Site
 
@@ -26,13 +29,27 @@ def ask_store(site: Site, query: str) -> str | dict[str, Any]:
     text = read_text(Path(file)) if file else query
     with published_store(site) as store:
         try:
-            return _answer(store, text, Identifiers(site.name).base)
+            return _printed(query_site(site, store, text))
         except InputError as error:
             raise error.within(file or "the query") from None
 
 
-def _answer(store: TripleStore, text: str, base: str) -> str | dict[str, Any]:
-    answer = store.query(text, base)
+def query_site(
+    site: Site, store: TripleStore, sparql: str, dataset: Dataset | None = None, customers: bool = True
+) -> Answer:
+    """Observations are in no named graph, so a query that chooses its dataset has none."""
+    ids, graphs = Identifiers(site.name), dataset
+    check_query(sparql, ids.base)
+    if not customers:
+        graphs = without_customers(store, ids, dataset or dataset_of(sparql, ids.base))
+    if dataset is None and may_name_observations(sparql):
+        answer = ask_observations(site, store, sparql, graphs, customers)
+        if answer is not None:
+            return answer
+    return store.query(sparql, ids.base, graphs)
+
+
+def _printed(answer: Answer) -> str | dict[str, Any]:
     if isinstance(answer, QueryTriples):
         return turtle(answer)
     return dict(json.loads(answer.serialize(format=QueryResultsFormat.JSON) or b""))

@@ -51,9 +51,7 @@ def entries_on(site: Site, sector: str | None = None, sensor: str | None = None)
         for each in site.settings.sectors.get(sector or "", ())
         for name in (*each.inlets, *each.outlets, *each.tanks)
     )
-    meters = (
-        [sensor] if sensor in sensors else [name for name in dict.fromkeys(boundary) if not is_customer(site, name)]
-    )
+    meters = [sensor] if sensor in sensors else [name for name in dict.fromkeys(boundary) if not site.is_customer(name)]
     entries = [work_entry(site, work) for work in (list_work(site, sector) if sector else ()) if not work.removed_by]
     amendments = (each for each in read_amendments(site.folder) if each.sensor in meters and not each.removed_by)
     entries += (amendment_entry(site, each) for each in amendments)
@@ -64,12 +62,6 @@ def entries_on(site: Site, sector: str | None = None, sensor: str | None = None)
         counts=any(each.observes == "volume" for name in meters for each in sensors[name]),
         entries=sorted(entries, key=lambda entry: entry.since, reverse=True)[:_SHOWN],
     )
-
-
-def is_customer(site: Site, sensor: str) -> bool:
-    """One that site.toml no longer has may have been."""
-    entries = site.settings.sensors.get(sensor)
-    return entries is None or any(each.customer for each in entries)
 
 
 def work_entry(site: Site, work: Work) -> Entry:

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import resource
 import signal
+import tempfile
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -27,7 +28,7 @@ T = TypeVar("T")
 
 _PROCESSES = multiprocessing.get_context("forkserver")
 # Each process imports the main module anew, and with it the command line.
-_PRELOADED = ["waves.server.evaluation", "waves.console.editor", "waves.cli", "httpcore"]
+_PRELOADED = ["waves.server.public", "waves.console.editor", "waves.cli", "httpcore"]
 _TOO_MUCH = "the query needs too much memory, or is nested too deeply. Simplify it."
 _LOOK_SECONDS = 0.1
 
@@ -58,13 +59,15 @@ async def while_wanted(request: Request, stopping: Event, seconds: float, work: 
 async def confined(work: Callable[[], T], seconds: float, memory_bytes: int) -> T:
     """`work` and its result must pickle, and the result may not be None. Cancelling kills the process."""
     ours, theirs = _PROCESSES.Pipe(duplex=False)
-    process = _PROCESSES.Process(target=_work, args=(work, seconds, memory_bytes, theirs), daemon=True)
-    with theirs:
-        process.start()
-    try:
-        outcome: T | WavesError | None = await asyncio.wrap_future(in_background(lambda: _receive(ours)))
-    finally:
-        process.kill()
+    # A killed process cannot delete its own files, and these may hold customers' readings.
+    with tempfile.TemporaryDirectory(prefix="waves-", ignore_cleanup_errors=True) as scratch:
+        process = _PROCESSES.Process(target=_work, args=(work, seconds, memory_bytes, scratch, theirs), daemon=True)
+        with theirs:
+            process.start()
+        try:
+            outcome: T | WavesError | None = await asyncio.wrap_future(in_background(lambda: _receive(ours)))
+        finally:
+            process.kill()
     if outcome is None:
         process.join()
         if process.exitcode in (-signal.SIGINT, -signal.SIGTERM):
@@ -81,7 +84,8 @@ def _receive(pipe: Connection) -> Any:
     return None
 
 
-def _work(work: Callable[[], object], seconds: float, memory_bytes: int, pipe: Connection) -> None:
+def _work(work: Callable[[], object], seconds: float, memory_bytes: int, scratch: str, pipe: Connection) -> None:
+    tempfile.tempdir = scratch
     _confine(seconds, memory_bytes)
     try:
         pipe.send(work())

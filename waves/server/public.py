@@ -2,16 +2,22 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
+from waves.access.rights import Right
+from waves.adhoc.observations import may_name_observations
+from waves.adhoc.sparql import query_site
 from waves.server.answers import answer
 from waves.server.evaluation import Limits
 from waves.server.guard import Viewer, visitor_of
 from waves.server.protocol import read_question
 from waves.server.state import State
 from waves.serving.remote import outside_store
+from waves.site import Site
+from waves.site.settings import Settings
 from waves.timeline import SECOND
 
 _QUERY_BYTES = 300_000
@@ -24,12 +30,13 @@ def public_routes() -> APIRouter:
     router, places = APIRouter(), asyncio.Semaphore(_AT_ONCE)
 
     @router.api_route("/sparql", methods=["GET", "POST"], include_in_schema=False)
-    async def sparql(request: Request, served: State, _: Viewer) -> Response:
+    async def sparql(request: Request, served: State, person: Viewer) -> Response:
         question = await read_question(request, _QUERY_BYTES)
         limits = Limits(served.site.settings.triplestore.public_timeout / SECOND, _ANSWER_BYTES, _MEMORY_BYTES)
         if outside := outside_store(served.site):
             outside = replace(outside, seconds=limits.seconds + 1)
-        return await answer(request, served, question, limits, outside, places)
+        ask = partial(query_site, _enough_of(served.site, question.sparql), customers=person.may(Right.CUSTOMERS))
+        return await answer(request, served, question, ask, limits, outside, places)
 
     @router.get("/healthz")
     async def healthz(request: Request, served: State) -> Response:
@@ -40,3 +47,10 @@ def public_routes() -> APIRouter:
         return JSONResponse({"status": "ok", "site": served.site.name})
 
     return router
+
+
+def _enough_of(site: Site, sparql: str) -> Site:
+    """It is copied to another process, and only observations need the whole network."""
+    if may_name_observations(sparql):
+        return replace(site)
+    return Site(site.folder, Settings(name=site.name, timezone=site.settings.timezone))

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from waves.access.rights import Person, Right
-from waves.console.entries import Entry, amendment_entry, is_customer, work_entry
+from waves.console.entries import Entry, amendment_entry, work_entry
 from waves.errors import InputError
 from waves.server.guard import Operator, Viewer
 from waves.server.protocol import Refused
@@ -74,7 +74,7 @@ def list_entries(
         amendment_entry(site, each)
         for each in (() if sector else read_amendments(site.folder))
         if sensor in (None, each.sensor) and not each.removed_by
-        if person.may(Right.CUSTOMERS) or not is_customer(site, each.sensor)
+        if _may_see(served, person, each.sensor)
     ]
     return sorted([*works, *amendments], key=lambda entry: entry.since, reverse=True)
 
@@ -123,8 +123,14 @@ def _amendment(served: Served, amendment_id: str) -> Amendment:
     raise Refused(404, f'there is no such entry as "{amendment_id}".')
 
 
+def _may_see(served: Served, person: Person, sensor: str) -> bool:
+    """A sensor that site.toml no longer has may have been a customer's."""
+    site = served.site
+    return person.may(Right.CUSTOMERS) or (sensor in site.settings.sensors and not site.is_customer(sensor))
+
+
 def _check(served: Served, person: Person, sensor: str) -> None:
-    if is_customer(served.site, sensor) and not person.may(Right.CUSTOMERS):
+    if not _may_see(served, person, sensor):
         raise Refused(403, f'a customer\'s meter needs the right "{Right.CUSTOMERS}". Ask an admin.')
 
 

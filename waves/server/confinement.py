@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 _PROCESSES = multiprocessing.get_context("forkserver")
 # Each process imports the main module anew, and with it the command line.
-_PRELOADED = ["waves.server.public", "waves.console.editor", "waves.cli", "httpcore"]
+_PROCESSES.set_forkserver_preload(["waves.server.public", "waves.console.editor", "waves.cli", "httpcore"])
 _TOO_MUCH = "the query needs too much memory, or is nested too deeply. Simplify it."
 _LOOK_SECONDS = 0.1
 
@@ -36,7 +36,6 @@ _LOOK_SECONDS = 0.1
 def warm_up() -> None:
     # Python would look for modules in the current folder first, which may be an inbox.
     os.environ["PYTHONSAFEPATH"] = "1"
-    _PROCESSES.set_forkserver_preload(_PRELOADED)
     process = _PROCESSES.Process(target=int, daemon=True)
     process.start()
     process.join()

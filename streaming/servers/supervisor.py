@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from streaming.servers.service import Service
+from waves.care.programs import record_failure
 from waves.errors import WavesError
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class _Watch:
         except (WavesError, OSError) as error:
             self.service.kill()
             cause = f"{self.service.name} could not start: {error}" if self.state == "resting" else str(error)
+            record_failure(self.service.log, cause)
             when = f" in {self.pause_s:.0f} s" if self.pause_s else ""
             log.warning("%s Starting it again%s.", f"{cause} {self.service.meanwhile}".rstrip(), when)
             self.state, self.due = "resting", time.monotonic() + self.pause_s

@@ -12,6 +12,7 @@ from waves.cli import (
     alerts,
     backtest,
     balance,
+    care,
     exports,
     ingestion,
     meters,
@@ -41,6 +42,8 @@ app.add_typer(alerts.app)
 app.command()(serving.serve)
 app.add_typer(accounts.users, name="user")
 app.add_typer(accounts.tokens, name="token")
+app.command()(care.status)
+app.command()(care.doctor)
 app.command()(balance.balance)
 app.command()(backtest.backtest)
 app.command("import")(ingestion.take_in)

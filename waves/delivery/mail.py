@@ -62,6 +62,11 @@ class MailServer:
             raise Unreachable("the mail server's user and password must be in ASCII. Choose others.")
         return password, tls_context(self.folder, mail.ca_file)
 
+    def check(self) -> None:
+        """Sign in, and send nothing. Raises Unreachable."""
+        with self._session():
+            pass
+
     def send(self, message: Message, body: bytes) -> None:
         with self._session() as smtp:
             with self._reaching():

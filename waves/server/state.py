@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 
 from waves.access.attempts import Attempts
 from waves.access.rights import Person
+from waves.care.rounds import Rounds
 from waves.console.activity import SpeedWatch
 from waves.console.alerts import board_for
 from waves.console.network.warming import warm
@@ -39,6 +40,7 @@ class Served:
     console: Console = field(default_factory=Console)
     """Where the server listens, which a change to `site.toml` does not move."""
     attempts: Attempts = field(default_factory=Attempts)
+    rounds: Rounds = field(default_factory=Rounds)
     keeper: BoardKeeper = field(default_factory=BoardKeeper)
     streams: Semaphore = field(default_factory=lambda: Semaphore(MOST_STREAMS))
     """One for each page that follows the alerts."""

@@ -1,6 +1,7 @@
 """What the last published day could not tell, so that a lack of alerts is not taken for health."""
 
 import logging
+import sqlite3
 from collections.abc import Mapping
 from datetime import date
 from typing import Literal, get_args
@@ -71,7 +72,7 @@ def assessment_of(site: Site, publication: Publication | None) -> Assessment | N
     """Read once for each publication. None before the first, or while a run sweeps away the day's files."""
     try:
         return _read(site, publication) if publication else None
-    except (WavesError, OSError, ValueError, duckdb.Error) as error:
+    except (WavesError, OSError, ValueError, sqlite3.Error, duckdb.Error) as error:
         log.debug("The last day's results cannot be read: %s", error)
         return None
 

@@ -27,7 +27,11 @@ MODEL = """[JUNCTIONS]\nJ1 0 1\n[RESERVOIRS]\nR1 50\n[PIPES]\nP1 R1 J1 100 100 1
 def console(tmp_path_factory):
     head = 'outlines = "sectors.geojson"\nnetwork = "town.inp"\ncrs = "EPSG:4326"'
     folder = make_site(tmp_path_factory.mktemp("list"), head=head)
-    outline = {"type": "Feature", "properties": {"name": "North"}, "geometry": {"type": "Polygon", "coordinates": [RING]}}
+    outline = {
+        "type": "Feature",
+        "properties": {"name": "North"},
+        "geometry": {"type": "Polygon", "coordinates": [RING]},
+    }
     (folder / "sectors.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": [outline]}))
     (folder / "town.inp").write_text(MODEL)
     site = load_site(folder)
@@ -110,7 +114,9 @@ def test_a_note_stays_text_in_spreadsheets(client):
     rows = list(csv.DictReader(io.StringIO(answer.content.decode("utf-8-sig"))))
     assert (len(rows), answer.headers["x-hidden"]) == (4, "1")
     assert (rows[-1]["note"], rows[-1]["detected_at"]) == (f"'{FORMULA}", "2024-02-01T23:00:00+01:00")
-    names, cells = openpyxl.load_workbook(io.BytesIO(client.get("/api/alerts.xlsx?status=repaired").content)).active.rows
+    names, cells = openpyxl.load_workbook(
+        io.BytesIO(client.get("/api/alerts.xlsx?status=repaired").content)
+    ).active.rows
     row = {name.value: (cell.value, cell.data_type) for name, cell in zip(names, cells, strict=True)}
     assert (row["note"], row["flow_m3h"]) == ((FORMULA, "s"), (1, "n"))
 

@@ -99,7 +99,9 @@ def test_a_meter_that_is_declared_a_customers_leaves_the_public_board(tmp_path):
     keeper = BoardKeeper()
     tell(make_site(tmp_path), alert(kind="sensor_fault", sensor="C1"))
     assert keeper.current(load_site(tmp_path)).public.of_sensor("C1")
-    make_site(tmp_path, TOWN.replace("[sectors]", 'C1 = { measures = "index", unit = "m3", customer = true }\n[sectors]'))
+    make_site(
+        tmp_path, TOWN.replace("[sectors]", 'C1 = { measures = "index", unit = "m3", customer = true }\n[sectors]')
+    )
     boards = keeper.current(load_site(tmp_path))
     assert (len(boards.public.cases), len(boards.whole.cases)) == (0, 1)
 
@@ -111,7 +113,10 @@ def test_the_amended_graph_is_the_one_that_would_be_written_whole(tmp_path, home
 
     with housed(make_site(tmp_path), home, request) as fuseki:
         site, keeper = load_site(tmp_path), BoardKeeper()
-        graph, followed = AlertGraph(site), RemoteStore(outside_store(site)) if fuseki else EmbeddedStore(tmp_path / "a")
+        graph, followed = (
+            AlertGraph(site),
+            RemoteStore(outside_store(site)) if fuseki else EmbeddedStore(tmp_path / "a"),
+        )
         with closing(followed), closing(EmbeddedStore(tmp_path / "b")) as whole:
             graph.follow([], followed)
             monkeypatch.setattr(followed, "put", lambda *_: pytest.fail("the whole graph was written"))

@@ -5,6 +5,7 @@ import logging
 import shutil
 import sys
 import textwrap
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -72,18 +73,21 @@ def alert(
     site: SiteFolder,
     id: Annotated[str, typer.Argument(metavar="ID", help="The alert's id, as the report shows it.")],
     status: Annotated[str | None, typer.Option(metavar="open|acknowledged|repaired|dismissed")] = None,
-    note: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="Alone, it leaves the status as it is.")] = None,
+    assign: Annotated[str | None, typer.Option(metavar="CREW", help='Give it to a crew, or with "" take it back.')] = None,
+    repaired_at: Annotated[
+        str | None, typer.Option(metavar="TIME", help='With --status repaired, as "2024-01-20 14:30". [default: now]')
+    ] = None,
 ) -> None:
     """Show an alert whole, with its history, or record what became of it."""
-    from waves.serving import set_status
     from waves.serving.dossier import dossier
+    from waves.serving.words import record
     from waves.site import load_site
 
-    if status is not None:
-        set_status(load_site(site), id, status, note)
-        print(f"{id} is {status}")
-    elif note is not None:
-        raise InputError("a note goes with a status. Add --status, such as --status acknowledged.")
+    if any(each is not None for each in (status, note, assign, repaired_at)):
+        record(load_site(site), id, status=status, assignee=assign, note=note, repaired_at=_parse_time(repaired_at))
+        crew = [] if assign is None else ["assigned" if assign.strip() else "unassigned"]
+        print(f"{id} is {' and '.join(filter(None, [status, *crew])) or 'annotated'}")
     else:
         fields, history = dossier(load_site(site), id)
         _print_fields(fields)
@@ -126,6 +130,13 @@ def sparql(
         print_table(
             names, ([row.get(name, {}).get("value") for name in names] for row in answer["results"]["bindings"])
         )
+
+
+def _parse_time(text: str | None) -> datetime | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(f'--repaired-at takes a time such as "2024-01-20 14:30", not "{text}".') from None
 
 
 def _print_fields(fields: dict[str, str]) -> None:

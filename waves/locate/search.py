@@ -24,6 +24,7 @@ from waves.locate.periods import Periods
 from waves.locate.ranking import SIZES, rank
 from waves.locate.signatures import signatures_of
 from waves.locate.simulation import require_solver, simulate
+from waves.locate.stored import file_name
 from waves.locate.verdict import verdict
 from waves.results import Alert, evidence
 from waves.site import Sector, Sensor, Site
@@ -93,7 +94,7 @@ class Locator:
         flow = float(2 ** (np.round(8 * np.log2(max(alert.flow_m3h or 0, _LEAST_FLOW_M3H))) / 8))
         try:
             key = digest(periods, flow, unheard, self._versions(whole), self._settings)
-            file = self._cache / f"{digest(alert.subject, alert.detected_at)}.json"
+            file = self._cache / file_name(alert)
             with suppress(OSError, ValueError, KeyError, TypeError):
                 if (stored := json.loads(file.read_bytes()))["key"] == key:
                     return Location.from_json(stored["location"])

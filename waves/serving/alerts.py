@@ -1,4 +1,4 @@
-"""What operators do with alerts: list them, and say what became of each."""
+"""Lists alerts, and finds one by its id."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,7 +25,6 @@ COLUMNS = (
     *("flow_m3h", "volume_m3", "confidence", "pipe", "status", "verdict", "layer"),
     *("cost_per_day", "evidence", "explained_by", "assignee"),
 )
-_RECENT = 14 * DAY
 _ALL_ALERTS = """
     CONSTRUCT { ?alert ?p ?o } FROM <graph/alerts> FROM <graph/customers/alerts> { ?alert a waves:Alert ; ?p ?o }"""
 
@@ -68,13 +67,3 @@ def find_case(cases: Sequence[Case], alert_id: str) -> Case:
         return case
     hint = did_you_mean(alert_id, (each.id for each in cases)) or " waves alerts lists them."
     raise InputError(f'there is no alert "{alert_id}".{hint}')
-
-
-def set_status(site: Site, alert_id: str, status: str, note: str | None = None) -> None:
-    if status not in STATUSES:
-        raise InputError(f'"{status}" is not a status. Choose among {", ".join(STATUSES)}.')
-    published, now = find_case(list_cases(site), alert_id).published, clock.now()
-    # Where history is replayed, the wall clock says nothing of when the word was given.
-    as_of = now if 0 <= now - published.seen_until <= _RECENT else published.seen_until
-    with open_journal(site) as journal:
-        journal.add_status(published.id, Status(status, note, as_of, published.alert.flow_m3h, excess=published.excess))

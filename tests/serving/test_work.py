@@ -119,7 +119,7 @@ def test_mistakes_in_work(cli, tmp_path, arguments, cause):
 
 def test_other_mistakes(cli, tmp_path):
     assert 'no work "W-1"' in cli("work", "remove", make_site(tmp_path), "W-1", code=2).err
-    assert "a note goes with a status" in cli("alert", tmp_path, "A-0", "--note", "x", code=2).err
+    assert "the note is empty" in cli("alert", tmp_path, "A-0", "--note", " ", code=2).err
     assert "no day has been run" in cli("report", tmp_path, code=2).err
 
 

@@ -7,13 +7,13 @@ that is killed therefore leaves the last committed state, and some files that th
 import logging
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -28,6 +28,8 @@ from waves.site.tags import match_tag
 log = logging.getLogger(__name__)
 
 NETWORK, CUSTOMERS, RESULTS = "readings", "customers", "results"
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,14 @@ def read_lake(site: Site) -> Iterator[Lake]:
         if site.settings.sensors.keys() - {name for (name,) in manifest.execute("SELECT id FROM sensors")}:
             _register_sensors(site, manifest)
         yield Lake(site, manifest, db, Path(scratch))
+
+
+def read_lake_with(site: Site, read: Callable[[Lake], T]) -> T:
+    """Read once more if a run swept a file away meanwhile."""
+    with suppress(FileNotFoundError), read_lake(site) as lake:
+        return read(lake)
+    with read_lake(site) as lake:
+        return read(lake)
 
 
 def knowledge_without_lake(site: Site) -> KnowledgeBase:

@@ -11,7 +11,7 @@ from waves.rollup import Rollup
 from waves.timeline import ONE_DAY, days_between
 
 NIGHTS_BEFORE = 21
-_MOST_SAMPLED = 30
+_MOST_SAMPLED = 45
 _NIGHT, _NOON = time(3), time(12)
 _OF_READINGS = ("pressure", "water_quality", "sensor_fault")
 

@@ -58,7 +58,7 @@ def valley(tmp_path_factory):
 @pytest.fixture(scope="session")
 def ids(valley):
     """Of the first alert on each sensor, or else sector. A customer's meter is `customer`."""
-    rows = sorted(reversed(alerts(valley)), key=lambda row: bool(row["sensor"]))
+    rows = sorted(alerts(valley), key=lambda row: (bool(row["sensor"]), -row["detected_at"].timestamp()))
     return {(row["sensor"] or row["sector"]).partition("/")[0]: row["id"] for row in rows}
 
 

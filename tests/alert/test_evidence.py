@@ -51,7 +51,10 @@ def test_each_kind_has_its_chart_and_its_page(duty, ids, subject, unit, is_thinn
     found = chart(duty, ids[subject])
     assert (found.attrs, list(found)) == ({"unit": unit, "is_thinned": is_thinned}, lines)
     assert found.index.is_monotonic_increasing and found.count().min() > 20
-    french = duty.get(f"/alerts/{ids[subject]}", headers={"Cookie": "; ".join([*map("=".join, duty.cookies.items()), "waves_language=fr"])})
+    french = duty.get(
+        f"/alerts/{ids[subject]}",
+        headers={"Cookie": "; ".join([*map("=".join, duty.cookies.items()), "waves_language=fr"])},
+    )
     assert "Historique" in french.text
 
 
@@ -66,7 +69,9 @@ def test_a_long_loss_shows_its_nights_and_a_closer_look_its_hours(duty, ids):
 
 def test_a_long_alert_reads_few_days_of_results(duty, ids, monkeypatch):
     lengths, results = [], Days.results
-    monkeypatch.setattr(Days, "results", lambda *given: lengths.append(given[2].end - given[2].start) or results(*given))
+    monkeypatch.setattr(
+        Days, "results", lambda *given: lengths.append(given[2].end - given[2].start) or results(*given)
+    )
     chart(duty, ids["Trunk"])
     assert 0 < sum(lengths) <= 45 * DAY
 
@@ -95,7 +100,9 @@ def test_live_tanks_indexes_and_gauges_before_any_run(tmp_path):
     )
     send(make_site(tmp_path, WORKS), table)
     low = '{"phrases": [], "limit": 2.5, "unit": " bar"}'
-    south, isle, north = (raise_live(tmp_path, "burst", name, None, "2024-01-01 06:00") for name in ("South", "Île", "North"))
+    south, isle, north = (
+        raise_live(tmp_path, "burst", name, None, "2024-01-01 06:00") for name in ("South", "Île", "North")
+    )
     gauge = raise_live(tmp_path, "pressure", "North", "P1", "2024-01-01 06:00", "low-pressure", low)
     with open_console(tmp_path) as console:
         client, live = console.client(), "Live, not yet cleaned"

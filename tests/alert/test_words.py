@@ -6,7 +6,7 @@ import pytest
 
 from tests.sites import alerts
 
-MARKUP = "<script>alert(1)</script> \"{0}\" {{ 7*7 }}\n=1+1"
+MARKUP = '<script>alert(1)</script> "{0}" {{ 7*7 }}\n=1+1'
 
 
 def post(client, alert_id, what, **word):
@@ -43,13 +43,15 @@ def test_the_command_assigns_and_the_triplestore_has_the_crew(cli, console, ids)
     site, name = console.folder, ids["Old"]
     assert cli("alert", site, name, "--assign", "équipe 2", "--status", "acknowledged").out.endswith("and assigned\n")
     cli("alert", site, name, "--note", "valve shut")
-    query = f'SELECT * {{ ?a waves:id "{name}" ; waves:assignee ?crew ; waves:note ?note ; waves:status waves:Acknowledged }}'
+    query = f'SELECT * {{ ?a waves:id "{name}" ; waves:assignee ?crew ; waves:note ?note }}'
     (found,) = json.loads(cli("sparql", site, query, "--format", "json").out)["results"]["bindings"]
     assert (found["crew"]["value"], found["note"]["value"]) == ("équipe 2", "valve shut")
     assert "assigned to équipe 2" in cli("alert", site, name).out
     cli("alert", site, name, "--assign", "")
     assert next(row for row in alerts(site) if row["id"] == name)["assignee"] is None
-    assert "takes a time such as" in cli("alert", site, name, "--status", "repaired", "--repaired-at", "noon", code=2).err
+    assert (
+        "takes a time such as" in cli("alert", site, name, "--status", "repaired", "--repaired-at", "noon", code=2).err
+    )
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,9 @@ def alert(
     id: Annotated[str, typer.Argument(metavar="ID", help="The alert's id, as the report shows it.")],
     status: Annotated[str | None, typer.Option(metavar="open|acknowledged|repaired|dismissed")] = None,
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Alone, it leaves the status as it is.")] = None,
-    assign: Annotated[str | None, typer.Option(metavar="CREW", help='Give it to a crew, or with "" take it back.')] = None,
+    assign: Annotated[
+        str | None, typer.Option(metavar="CREW", help='Give it to a crew, or with "" take it back.')
+    ] = None,
     repaired_at: Annotated[
         str | None, typer.Option(metavar="TIME", help='With --status repaired, as "2024-01-20 14:30". [default: now]')
     ] = None,

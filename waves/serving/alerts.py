@@ -6,7 +6,6 @@ from typing import Any
 
 from pyoxigraph import NamedNode, QueryTriples, Triple
 
-from waves import clock
 from waves.errors import InputError
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.mapping import Choice, Column, Template, TermMap
@@ -14,11 +13,9 @@ from waves.rdf.terms import Kind, from_term
 from waves.serving.graphs import alert_mapping
 from waves.serving.journal import open_journal
 from waves.serving.publish import published_store
-from waves.serving.records import STATUSES, Status
 from waves.serving.triage import Case, triage
 from waves.site import Site
 from waves.site.model import did_you_mean
-from waves.timeline import DAY
 
 COLUMNS = (
     *("id", "kind", "sector", "sensor", "started_at", "detected_at", "ended_at"),

@@ -41,12 +41,18 @@ class Event:
 
 def history_of(journal: Journal, case: Case, alike: Iterable[Case]) -> list[Event]:
     """Oldest first. `alike` has the alerts on its subject, among which are its repeats."""
-    works = [each for each in journal.works() if each.id == case.ruling.explained_by] if case.ruling.explained_by else []
+    works = (
+        [each for each in journal.works() if each.id == case.ruling.explained_by] if case.ruling.explained_by else []
+    )
     events = [
         *_own_events(case.published),
         *map(_told, journal.history(case.id)),
         *(Event(work.set_at, "work", work.author, work.note, work.id) for work in works),
-        *(Event(each.alert.detected_at, "repeated", about=each.id) for each in alike if each.ruling.explained_by == case.id),
+        *(
+            Event(each.alert.detected_at, "repeated", about=each.id)
+            for each in alike
+            if each.ruling.explained_by == case.id
+        ),
     ]
     return sorted(events, key=lambda event: event.at)
 

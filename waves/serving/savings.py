@@ -59,7 +59,9 @@ class Saving:
 
     @property
     def volume_m3(self) -> float | None:
-        return self.flow_m3h * (self.counted.end - self.counted.start) / HOUR if self.flow_m3h and self.counted else None
+        return (
+            self.flow_m3h * (self.counted.end - self.counted.start) / HOUR if self.flow_m3h and self.counted else None
+        )
 
     def verdict(self, say: Language) -> str:
         fall = self.comparison.fall_m3h if self.comparison else 0

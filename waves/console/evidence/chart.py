@@ -42,7 +42,9 @@ def evidence_chart(
     else:
         traces = window_traces(study) if span else []
     traces = [each for each in traces if any(value is not None for value in each.values.values())]
-    times = sorted({at for each in traces for at in each.values})
+    measured = (at for each in traces[:1] for at, value in each.values.items() if value is not None)
+    first = min(published.alert.started_at, min(measured, default=span.start))
+    times = sorted({at for each in traces for at in each.values if at >= first})
     # A silent sensor has no values in its alert, which must show all the same.
     if times and times[-1] < (end := min(published.shown_until, span.end)) and not is_by_day:
         times.append(end)
@@ -51,7 +53,9 @@ def evidence_chart(
         unit=study.unit,
         timezone=lake.site.settings.timezone,
         times=[at / SECOND for at in shown],
-        lines=[Line(label=say(each.phrase), role=each.role, values=list(map(each.values.get, shown))) for each in traces],
+        lines=[
+            Line(label=say(each.phrase), role=each.role, values=list(map(each.values.get, shown))) for each in traces
+        ],
         bands=_bands(study, works, shown[-1] if shown else 0),
         is_thinned=is_by_day or len(times) > _MOST_TIMES,
     )
@@ -94,6 +98,14 @@ def _bands(study: Study, works: Iterable[Work], last: Instant) -> list[Band]:
     end = alert.ended_at or (study.published.seen_until if study.published.verdict == "retracted" else last)
     near = (each for each in works if alert.sector in each.sectors and each.period & study.span and not each.removed_by)
     return [
-        Band(label=say("alert_period"), role="alert", start=alert.started_at / SECOND, end=max(end, alert.detected_at) / SECOND),
-        *(Band(label=say("planned_work"), role="work", start=each.period.start / SECOND, end=each.period.end / SECOND) for each in near),
+        Band(
+            label=say("alert_period"),
+            role="alert",
+            start=alert.started_at / SECOND,
+            end=max(end, alert.detected_at) / SECOND,
+        ),
+        *(
+            Band(label=say("planned_work"), role="work", start=each.period.start / SECOND, end=each.period.end / SECOND)
+            for each in near
+        ),
     ]

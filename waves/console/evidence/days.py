@@ -18,7 +18,9 @@ _OF_READINGS = ("pressure", "water_quality", "sensor_fault")
 
 def day_traces(study: Study, rollup: Rollup) -> list[Trace]:
     calendar = study.lake.site.calendar
-    days = days_between(calendar.day_of(study.span.start), calendar.day_of(min(study.span.end, last_midnight(study.lake)) - 1))
+    days = days_between(
+        calendar.day_of(study.span.start), calendar.day_of(min(study.span.end, last_midnight(study.lake)) - 1)
+    )
     if study.is_on_inflow:
         return _nights(study, rollup, days)
     is_rolled_up = study.alert.sensor and not study.lake.site.is_personal(study.alert)
@@ -67,7 +69,9 @@ def _samples(study: Study, days: list[date]) -> list[Trace]:
         traces = traces or [replace(each, values={}) for each in found]
         known = {at: value for at, value in measured.values.items() if value is not None}
         limit = study.published.figures.get("limit", 0)
-        worst = (min if study.published.figures.get("value", limit) < limit else max)(known, key=known.__getitem__, default=0)
+        worst = (min if study.published.figures.get("value", limit) < limit else max)(
+            known, key=known.__getitem__, default=0
+        )
         for trace, source in zip(traces, (measured, other), strict=True):
             trace.values[calendar.at(day, _NOON)] = source.values.get(worst)
     return traces

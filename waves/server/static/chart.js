@@ -48,7 +48,7 @@ class ChartView {
     const widest = (labels) => 14 + 7 * Math.max(2, ...(labels ?? []).map((label) => label.length));
     return {
       ...this.size(),
-      padding: [10, 18, 0, 0],
+      padding: [10, 26, 0, 0],
       tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), this.chart.timezone),
       legend: { show: false },
       cursor: { y: false, drag: { setScale: false, dist: LEAST_DRAG }, bind: { dblclick: () => () => this.move("reset") } },
@@ -90,7 +90,7 @@ class ChartView {
     const labels = (role) => [...new Set(this.chart.bands.filter((band) => band.role === role).map((band) => band.label))];
     const bands = Object.keys(FILLS).filter((role) => labels(role).length).map((role) =>
       key(`height: .8rem; background: ${FILLS[role]}`, labels(role).slice(0, 3).join(", ")));
-    this.figure.querySelector(".keys").replaceChildren(...lines, ...bands, this.clock);
+    this.figure.querySelector(".keys").replaceChildren(element("b", this.chart.unit), ...lines, ...bands, this.clock);
   }
 
   writeValues(n) {

@@ -18,6 +18,7 @@ from streaming.servers.redis_server import RedisServer
 from streaming.servers.service import Service
 from streaming.servers.supervisor import Supervisor
 from streaming.topics import create_topics
+from waves.access.accounts import check_accounts
 from waves.access.address import console_url
 from waves.care.airflow import dag_url
 from waves.errors import WavesError
@@ -33,6 +34,7 @@ class _Stopped(BaseException):
 
 def run(site: Site, with_airflow: bool, on_ready: Callable[[], None]) -> None:
     """Until SIGINT, SIGTERM or SIGHUP. Each stage needs those above it, and is stopped before them."""
+    check_accounts(site, site.settings.console)
     airflow = Membership(site) if with_airflow and not site.settings.airflow.url else None
     with (
         _until_signal() as signals,

@@ -1,9 +1,12 @@
-"""Schemathesis against a real server, on a site with alerts. Half of the names that it tries are real."""
+"""On a site with alerts: no request causes a server error, and none shows a customer without the right to."""
 
 import json
+import re
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -18,11 +21,22 @@ ON_ACCOUNTS = "^/api/(accounts|session)"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def site(tmp_path_factory):
     site = make_site(tmp_path_factory.mktemp("fuzzed"), SITE)
     readings = works_readings("2024-01-01", DAY, burst="2024-01-19 02:00")
     deliver(site, readings.assign(H1=readings["C1"] / 100))
     run(site, DAY)
+    return site
+
+
+@pytest.fixture(scope="module")
+def console(site):
+    with open_console(site) as console:
+        yield console
+
+
+@pytest.fixture(scope="module")
+def server(site):
     with Server(site) as server:
         yield server
 
@@ -35,12 +49,22 @@ def real_values(site):
     days, moments = [DAY, "2024-01-15"], ["2024-01-19T00:00:00+01:00", "2024-01-20T09:00:00+01:00"]
     return {
         **{"alerts": ids, "sectors": sectors, "sector": sectors, "sensors": sensors, "sensor": sensors},
-        **{"accounts": ["duty"], "entries": ["W-1"], "day": days, "first": days[1:], "last": days[:1]},
+        **{
+            "accounts": ["duty"],
+            "reports": [DAY],
+            "alerts.": ["csv", "geojson"],
+            "entries": ["W-1"],
+            "day": days,
+            "first": days[1:],
+            "last": days[:1],
+        },
         **{"from": moments[:1], "since": moments[:1], "until": moments[1:], "at": moments},
     }
 
 
 def with_examples(document, real):
+    """Half of the names tried are then real, and get past the 404."""
+
     def offer(schema, values):
         plain = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
         if values and plain.get("type") == "array":
@@ -54,7 +78,7 @@ def with_examples(document, real):
     for path, methods in document["paths"].items():
         for operation in methods.values():
             for parameter in operation.get("parameters", ()):
-                before = path.partition(f"/{{{parameter['name']}}}")[0].rpartition("/")[2]
+                before = path.partition(f"{{{parameter['name']}}}")[0].rstrip("/").rpartition("/")[2]
                 offer(
                     parameter["schema"], real.get(parameter["name"]) or (parameter["in"] == "path" and real.get(before))
                 )
@@ -72,13 +96,10 @@ def with_examples(document, real):
         pytest.param("operator", False, "examples,fuzzing", 20, marks=pytest.mark.slow),
     ],
 )
-def test_no_request_causes_a_server_error(server, tmp_path, role, customers, phases, examples):
-    with open_console(server.site) as console:
-        client = console.signed_in(role, customers, name=f"fuzz-{examples}")
-        document = with_examples(client.get("/api/openapi.json").json(), real_values(server.site))
+def test_no_request_causes_a_server_error(console, server, tmp_path, role, customers, phases, examples):
+    client = console.signed_in(role, customers, name=f"fuzz-{examples}")
+    document = with_examples(client.get("/api/openapi.json").json(), real_values(server.site))
     headers = {"Cookie": "=".join(*client.cookies.items()), "X-CSRF-Token": client.headers["X-CSRF-Token"]}
-    # Its answer never ends.
-    document["paths"].pop("/api/events", None)
     (tmp_path / "openapi.json").write_text(json.dumps(document))
     command = [Path(sys.executable).with_name("schemathesis"), "run", "openapi.json", "--url", server.url]
     command += [f"--header={name}: {value}" for name, value in headers.items()]
@@ -91,3 +112,52 @@ def test_no_request_causes_a_server_error(server, tmp_path, role, customers, pha
         print(done.stdout)
         assert done.returncode == 0, done.stderr + server.log.read_text()[-6000:]
     assert "Traceback" not in server.log.read_text()
+
+
+def addresses(routes, values):
+    """Each GET route, with `values` in its path by the part before them. A route with no value is left out."""
+    for route in routes:
+        if "GET" in getattr(route, "methods", ()) and not route.path.startswith("/store/"):
+            if not (first := re.search(r"(\w+\.?)/?\{.*?\}", route.path_format)):
+                yield route.path_format
+            for value in values.get(first[1], ()) if first else ():
+                yield re.sub(r"\{.*?\}", quote(value, safe=""), route.path_format)
+
+
+def test_customers_are_shown_only_with_the_right(console):
+    (leak,) = (alert for alert in alerts(console.folder) if alert["kind"] == "customer_leak")
+    real = real_values(console.folder)
+    personal = {"alerts": [leak["id"]], "sensors": [leak["sensor"], "H1"]}
+    others = {name: [value for value in values if value not in personal.get(name, ())] for name, values in real.items()}
+    without, allowed = console.signed_in("admin"), console.signed_in("viewer", customers=True)
+    assert leak["id"] in allowed.get("/api/alerts").text
+    for address in addresses(console.app.routes, others):
+        answer = without.get(address)
+        assert answer.status_code < 500 and leak["id"] not in answer.text and leak["sensor"] not in answer.text, address
+    direct = set(addresses(console.app.routes, personal)) - set(addresses(console.app.routes, {}))
+    assert {address: without.get(address).status_code for address in direct} == dict.fromkeys(direct, 403)
+    assert all(allowed.get(address).status_code != 403 for address in direct)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "odd",
+    ["", "\0", "-1", "9" * 30, "1e999", "0001-01-01", "9999-12-31", "é/'\"<%", "x" * 3000],
+    ids=lambda odd: ascii(odd[:10]),
+)
+def test_no_parameter_breaks_a_page(console, odd):
+    """Pages are not in the schema."""
+    client, real = console.signed_in("admin", customers=True), real_values(console.folder)
+    asked = [*addresses(console.app.routes, {name: [odd] for name in real})]
+    for route in console.app.routes:
+        if "GET" in getattr(route, "methods", ()) and not route.include_in_schema:
+            for address in islice(addresses([route], real), 1):
+                asked += [f"{address}?{name}={quote(odd)}" for name in parameters_of(route.dependant)]
+    assert [address[:200] for address in asked if client.get(address).status_code >= 500] == []
+
+
+def parameters_of(dependant):
+    for field in dependant.query_params:
+        yield from getattr(field.field_info.annotation, "model_fields", [field.alias])
+    for each in dependant.dependencies:
+        yield from parameters_of(each)

@@ -52,6 +52,11 @@ def test_what_keeps_it_from_starting(tmp_path, cli, table, options, cause):
     assert cause in cli("serve", site_with(tmp_path, table), *options, code=2).err
 
 
+def test_waves_up_refuses_before_it_starts_anything(tmp_path, cli):
+    assert "needs accounts" in cli("up", site_with(tmp_path, PROXIED), "--no-airflow", code=2).err
+    assert not (tmp_path / "var").exists()
+
+
 def test_a_proxy_does_not_bring_in_a_local_admin(tmp_path):
     with open_console(make_site(tmp_path)) as console:
         assert console.client().get("/api/account", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403

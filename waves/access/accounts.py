@@ -13,6 +13,7 @@ from waves.access.storage import open_private
 from waves.database import transaction
 from waves.errors import InputError
 from waves.site import Site
+from waves.site.console import THIS_MACHINE, Console
 from waves.timeline import Instant
 
 NAME = r"^\w[\w.@-]{0,63}$"
@@ -44,6 +45,15 @@ def has_accounts(site: Site) -> bool:
         return False
     with open_accounts(site) as accounts:
         return not accounts.are_none()
+
+
+def check_accounts(site: Site, console: Console) -> None:
+    if console.is_public and not has_accounts(site):
+        where = console.url if console.host in THIS_MACHINE else console.host
+        raise InputError(
+            f"a console at {where} needs accounts, and this site has none. "
+            f"Make one with: waves user add {site.folder} NAME --role admin"
+        )
 
 
 def account_name(typed: str) -> str:

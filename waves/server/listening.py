@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from waves.access.accounts import has_accounts
+from waves.access.accounts import check_accounts
 from waves.access.address import direct_url, own_port
-from waves.errors import InputError, WavesError
+from waves.errors import WavesError
 from waves.site import Site
 from waves.site.console import THIS_MACHINE, Console
 
@@ -41,15 +41,6 @@ def open_doors(site: Site, console: Console) -> Iterator[list[Door]]:
             listener = stack.enter_context(_bind(_LOOPBACK, 0))
             doors.append(Door(listener, f"http://{_LOOPBACK}:{listener.getsockname()[1]}"))
         yield doors
-
-
-def check_accounts(site: Site, console: Console) -> None:
-    if console.is_public and not has_accounts(site):
-        where = console.url if console.host in THIS_MACHINE else console.host
-        raise InputError(
-            f"a console at {where} needs accounts, and this site has none. "
-            f"Make one with: waves user add {site.folder} NAME --role admin"
-        )
 
 
 def _listen(site: Site, console: Console) -> socket.socket:

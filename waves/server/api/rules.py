@@ -17,6 +17,7 @@ from waves.console.rules import Rules
 from waves.server.confinement import confined, while_wanted
 from waves.server.guard import Operator, Viewer
 from waves.server.protocol import Refused
+from waves.server.recording import ONLY_READS
 from waves.server.state import State
 from waves.serving.journal import open_journal
 
@@ -70,7 +71,7 @@ def undo_change(
     return feedback_change(site, change.id) or change
 
 
-@router.post("/trials")
+@router.post("/trials", openapi_extra=ONLY_READS)
 async def try_rule(request: Request, served: State, person: Operator, asked: TrialAsked) -> TrialAnswer:
     """Run statements or a continuous query on past days. Nothing is saved."""
     draft = asked.draft(person.may(Right.CUSTOMERS))

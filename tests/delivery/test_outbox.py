@@ -158,6 +158,14 @@ def test_tls_is_verified_and_the_password_comes_from_outside(tmp_path, certified
         assert len(box.received) == 1
 
 
+def test_a_process_without_the_secret_leaves_the_message_to_one_that_has_it(tmp_path, hook, monkeypatch):
+    site = queued(tmp_path, recipient(hook.url))
+    with monkeypatch.context() as other:
+        other.delenv("WAVES_WEBHOOK_SECRET")
+        assert "WAVES_WEBHOOK_SECRET" in drained(site)[0].error
+    assert [(each.state, each.attempts, each.error) for each in drained(site)] == [("sent", 1, None)]
+
+
 def test_starttls_never_falls_back_to_the_clear(tmp_path, box):
     (message,) = drained(queued(tmp_path, box.settings.replace('security = "none"', "") + DUTY))
     assert message.state == "pending" and "STARTTLS" in message.error and not box.received

@@ -5,12 +5,13 @@ import pytest
 
 import waves
 from tests.consoles import open_console
-from tests.live_sites import play, workers_apart
+from tests.live_sites import play, wait_for, workers_apart
 from tests.receivers import recipient, text
 from tests.sites import TOWN, deliver, make_site, run, town_flows
 from tests.stores import Server
 from waves import clock
 from waves.care.watch import keeping_watch
+from waves.delivery.state import delivery_state
 from waves.delivery.urgent import IN_AN_HOUR, PAUSE
 from waves.results import Alert
 from waves.serving import set_status
@@ -152,7 +153,7 @@ def test_a_worker_alone_tells_of_a_burst_and_the_morning_of_its_retraction(live_
     with workers_apart(folder) as start:
         start()
         play(folder, town_flows(burst="2024-01-19 10:00")["2024-01-19":"2024-01-19 20:00"])
-        box.wait_for(1, seconds=180)
+        wait_for(lambda: delivery_state(waves.load_site(folder)).sent)
     deliver(folder, true["2024-01-19":], "true.csv")
     run(folder, "2024-01-19", "2024-01-20")
     assert [each.partition(",")[0] for each in subjects(box)] == [

@@ -22,6 +22,7 @@ from waves.errors import WavesError
 log = logging.getLogger(__name__)
 
 _SECONDS_FOR_A_LOCK = 30
+_SECONDS_OF_REST = 15
 _LONGEST_ERROR = 400
 
 
@@ -38,18 +39,23 @@ class Deferred(WavesError):
 
 
 class Unreachable(WavesError):
-    """The channel takes no message for now: its server is down, or refuses us, or a secret is missing."""
+    """The channel takes no message for now: its server is down, or refuses us."""
+
+
+class Unequipped(WavesError):
+    """This process lacks a secret or a setting. Another may have it, so the channel's messages stay due."""
 
 
 class Channel(Protocol):
     def send(self, message: Message, body: bytes) -> None:
-        """Return once the other side has it, within a bounded time. Or raise Rejected, Deferred or Unreachable."""
+        """Return once the other side has it, within a bounded time. Or raise one of the errors above."""
 
 
 class Courier:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._threads: dict[str, Thread] = {}
+        self._resting: dict[str, float] = {}
         self._stop = Event()
 
     def start(self, channels: Mapping[str, Channel]) -> None:
@@ -57,7 +63,7 @@ class Courier:
         if not outbox_path(self._folder).exists():
             return
         with open_outbox(self._folder) as outbox:
-            due = outbox.due_channels()
+            due = [name for name in outbox.due_channels() if self._resting.get(name, 0) <= time.monotonic()]
         for name in due:
             if name not in self._threads or not self._threads[name].is_alive():
                 self._threads[name] = Thread(target=self._drain, args=(name, channels.get(name)), daemon=True)
@@ -102,6 +108,13 @@ class Courier:
                         outbox.put_off(each, _line(error), is_stalled=True)
                 _tell_once(message, _line(error))
                 return
+            except Unequipped as error:
+                with outbox.transaction():
+                    for each in messages[position:]:
+                        outbox.leave(each, _line(error))
+                _tell_once(message, _line(error))
+                self._resting[message.channel] = time.monotonic() + _SECONDS_OF_REST
+                return
             else:
                 outbox.settle(message)
                 log.info("Sent message %d (%s) to %s", message.id, message.topic, message.label)
@@ -116,11 +129,10 @@ def drain(folder: Path, channels: Mapping[str, Channel]) -> None:
 
 def _send(channel: Channel | None, message: Message, body: bytes) -> None:
     if channel is None:
-        # Not for good: another process may have newer settings.
-        raise Unreachable("its address or its server is no longer in the settings.")
+        raise Unequipped("its address or its server is no longer in the settings.")
     try:
         channel.send(message, body)
-    except (Rejected, Deferred, Unreachable):
+    except (Rejected, Deferred, Unreachable, Unequipped):
         raise
     except Exception as error:
         log.exception("Message %d could not be sent", message.id)
@@ -133,5 +145,5 @@ def _line(error: Exception) -> str:
 
 
 def _tell_once(message: Message, error: str) -> None:
-    if error != message.error or message.retried_by:
+    if error != message.error:
         log.warning("Message %d to %s waits in the outbox: %s", message.id, message.label, error)

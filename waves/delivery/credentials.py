@@ -4,7 +4,7 @@ import os
 import ssl
 from pathlib import Path
 
-from waves.delivery.courier import Unreachable
+from waves.delivery.courier import Unequipped
 from waves.errors import InputError
 from waves.files import read_text
 
@@ -14,7 +14,7 @@ _LONGEST_SECRET = 4_096
 def read_secret(folder: Path, file: str | None, variable: str) -> str:
     if file is None:
         if not (secret := os.environ.get(variable)):
-            raise Unreachable(f"its secret is missing. Put it in the environment variable {variable}.")
+            raise Unequipped(f"a secret is missing. Put it in the environment variable {variable}.")
         return secret
     try:
         is_small_file = (folder / file).is_file() and (folder / file).stat().st_size <= _LONGEST_SECRET
@@ -22,7 +22,7 @@ def read_secret(folder: Path, file: str | None, variable: str) -> str:
     except (InputError, OSError):
         lines = []
     if len(lines) != 1:
-        raise Unreachable(f"{folder / file} must be a readable file with one line, the secret.")
+        raise Unequipped(f"{folder / file} must be a readable file with one line, the secret.")
     return lines[0]
 
 
@@ -30,4 +30,4 @@ def tls_context(folder: Path, ca_file: str | None) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=ca_file and folder / ca_file)
     except (OSError, ValueError):
-        raise Unreachable(f'ca_file "{ca_file}" cannot be read. Name a certificate in PEM format.') from None
+        raise Unequipped(f'ca_file "{ca_file}" cannot be read. Name a certificate in PEM format.') from None

@@ -15,7 +15,7 @@ from pathlib import Path
 from jinja2 import Template
 
 from waves import clock
-from waves.delivery.courier import Deferred, Rejected, Unreachable
+from waves.delivery.courier import Deferred, Rejected, Unequipped, Unreachable
 from waves.delivery.credentials import read_secret, tls_context
 from waves.delivery.notices import Notice, one_line
 from waves.delivery.outbox import Message
@@ -59,7 +59,7 @@ class MailServer:
         mail = self.settings
         password = read_secret(self.folder, mail.password_file, MAIL_PASSWORD) if mail.user else None
         if not f"{mail.user}{password}".isascii():
-            raise Unreachable("the mail server's user and password must be in ASCII. Choose others.")
+            raise Unequipped("the mail server's user and password must be in ASCII. Choose others.")
         return password, tls_context(self.folder, mail.ca_file)
 
     def check(self) -> None:

@@ -135,6 +135,13 @@ class Outbox:
         query = "UPDATE messages SET error = ?, due_at = ?, is_stalled = ?, attempts = attempts + 1 WHERE id = ?"
         self._db.execute(query, (error, now + pause, is_stalled, message.id))
 
+    def leave(self, message: Message, error: str) -> None:
+        """Say why it was not tried."""
+        if clock.now() >= message.expires_at:
+            self.settle(message, error)
+        else:
+            self._db.execute("UPDATE messages SET error = ? WHERE id = ?", (error, message.id))
+
     def retry(self, number: int | None = None) -> list[int]:
         """Make one message due now, or all that were not sent and are still whole. Return their numbers."""
         if number is not None:
@@ -144,7 +151,8 @@ class Outbox:
             if not message.has_body:
                 raise InputError(f"message {number} is too old to be sent: its body is no longer kept.")
         query = """
-            UPDATE messages SET state = 'pending', due_at = :now, expires_at = :end, ended_at = NULL, retried_by = :by
+            UPDATE messages
+            SET state = 'pending', due_at = :now, expires_at = :end, ended_at = NULL, error = NULL, retried_by = :by
             WHERE state <> 'sent' AND id = coalesce(:id, id) AND id IN (SELECT message FROM bodies) RETURNING id"""
         now = clock.now()
         rows = self._db.execute(query, {"now": now, "end": now + TRIED_FOR, "by": author(), "id": number})

@@ -7,7 +7,7 @@ from functools import cached_property
 from urllib.parse import quote
 
 from waves.access.address import console_url
-from waves.delivery.courier import Unreachable
+from waves.delivery.courier import Unequipped
 from waves.delivery.mail import MailServer, write_mail
 from waves.delivery.notices import Notice, one_line
 from waves.delivery.outbox import Envelope, Outbox
@@ -92,7 +92,7 @@ def delivery_findings(site: Site) -> list[str]:
     for name, channel in channels_of(site).items():
         try:
             channel.credentials()
-        except Unreachable as error:
+        except Unequipped as error:
             findings.append(f"{labels.get(name, name)}: {error}")
     if site.settings.mail and _MAIL not in labels:
         findings.append("mail: nobody receives any. Add [[recipients]], each with an email.")

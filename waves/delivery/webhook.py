@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from waves import clock
-from waves.delivery.courier import Deferred, Rejected, Unreachable
+from waves.delivery.courier import Deferred, Rejected, Unequipped, Unreachable
 from waves.delivery.credentials import read_secret, tls_context
 from waves.delivery.notices import Notice, one_line
 from waves.delivery.outbox import Message
@@ -50,7 +50,7 @@ class Webhook:
             key = b""
         if len(key) < _SHORTEST_KEY:
             remedy = "Make one with: echo whsec_$(openssl rand -base64 32)"
-            raise Unreachable(f"a webhook's secret is at least {_SHORTEST_KEY} bytes in base64. {remedy}")
+            raise Unequipped(f"a webhook's secret is at least {_SHORTEST_KEY} bytes in base64. {remedy}")
         return key, tls_context(self.folder, self.ca_file)
 
     def send(self, message: Message, body: bytes) -> None:

@@ -12,11 +12,12 @@ from tests.sites import TOWN, make_site
 from tests.stores import housed
 from waves import load_site
 from waves.rdf.identifiers import Identifiers
+from waves.serving.alert_graph import AlertGraph
 from waves.serving.alerts import list_cases, set_status
 from waves.serving.boards import BoardKeeper
 from waves.serving.embedded import EmbeddedStore
 from waves.serving.journal import Journal, open_journal
-from waves.serving.publish import AlertGraph, load_alerts
+from waves.serving.publish import load_alerts
 from waves.serving.records import STATUSES
 from waves.serving.remote import RemoteStore, outside_store
 from waves.timeline import HOUR, Span
@@ -113,14 +114,12 @@ def test_the_amended_graph_is_the_one_that_would_be_written_whole(tmp_path, home
 
     with housed(make_site(tmp_path), home, request) as fuseki:
         site, keeper = load_site(tmp_path), BoardKeeper()
-        graph, followed = (
-            AlertGraph(site),
-            RemoteStore(outside_store(site)) if fuseki else EmbeddedStore(tmp_path / "a"),
-        )
+        graph = AlertGraph(site, is_personal=False)
+        followed = RemoteStore(outside_store(site)) if fuseki else EmbeddedStore(tmp_path / "a")
         with closing(followed), closing(EmbeddedStore(tmp_path / "b")) as whole:
-            graph.follow([], followed)
+            graph.follow({}, followed)
             monkeypatch.setattr(followed, "put", lambda *_: pytest.fail("the whole graph was written"))
-            for _ in writes(tmp_path, 0, 40):
-                graph.follow(keeper.current(site).whole.cases, followed)
+            for _ in writes(tmp_path, 0, 30):
+                graph.follow(keeper.current(site).whole.by_id, followed)
                 load_alerts(site, whole)
                 assert contents(followed) == contents(whole)

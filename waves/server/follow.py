@@ -72,7 +72,7 @@ class Follower:
             if self._alerts[0].site is not site:
                 self._alerts = alert_graphs(site)
             with turn(site):
-                cases = list(self._served.board.cases)
+                cases = self._served.board.by_id
                 for graph in self._alerts:
                     graph.follow(cases, store)
         return is_complete

@@ -111,7 +111,7 @@ def load_alerts(site: Site, store: TripleStore) -> None:
         with open_journal(site) as journal:
             cases = triage(journal.alerts(), journal.statuses(), journal.works())
         for graph in alert_graphs(site):
-            graph.take(cases)
+            graph.take({case.id: case for case in cases})
             graph.put(store)
 
 

@@ -58,6 +58,7 @@ def real_values(site):
             "first": days[1:],
             "last": days[:1],
         },
+        "balances": sectors,
         **{"from": moments[:1], "since": moments[:1], "until": moments[1:], "at": moments},
     }
 

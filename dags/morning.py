@@ -99,24 +99,23 @@ def mistake_dag(folder: Path, mistake: str) -> DAG:
     return dag
 
 
-def site_folders() -> list[Path]:
-    """Those of WAVES_SITES, then those that have joined the Airflow of `waves up`."""
-    folders = os.environ.get("WAVES_SITES", "").split(os.pathsep)
-    home = os.environ.get(HOME_VARIABLE)
-    for member in Home(Path(home)).members() if home else []:
-        folders.append(member.folder)
-        # Airflow reads this file again in the process of each task.
-        if member.dag_id == get_parsing_context().dag_id:
-            os.environ.update(member.environment)
-    return list(dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders if folder))
+def sites() -> dict[Path, dict[str, str]]:
+    """Those of WAVES_SITES, then those that have joined the Airflow of `waves up`, with the variables they bring."""
+    listed = filter(None, os.environ.get("WAVES_SITES", "").split(os.pathsep))
+    joined = Home(Path(home)).members() if (home := os.environ.get(HOME_VARIABLE)) else []
+    return {Path(os.path.realpath(folder)): {} for folder in listed} | {
+        Path(member.folder): member.environment for member in joined
+    }
 
 
 taken: dict[str, Path] = {}
-for path in site_folders():
+for path, variables in sites().items():
     try:
         found = load_site(path)
         if (first := taken.setdefault(dag_id(found), path)) != path:
             raise InputError(f"the site in {first} already has the DAG {dag_id(found)}. Rename one of the two.", path)
-        morning_dag(found)
+        # Airflow reads this file again in the process of each task.
+        if morning_dag(found).dag_id == get_parsing_context().dag_id:
+            os.environ.update(variables)
     except (WavesError, OSError) as failure:
         mistake_dag(path, str(failure))

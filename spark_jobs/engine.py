@@ -5,6 +5,7 @@ offsets, triggers and checkpoints, and each micro-batch runs the same pure step 
 """
 
 import logging
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -37,6 +38,7 @@ READINGS_SCHEMA = (
     "since long, delivery int, event decimal(20, 0), duration double"
 )
 _SPARK_ERRORS = (PySparkException, Py4JError)
+_PY4J_PREAMBLE = re.compile(r"\AAn error occurred while calling .*\n: (?:[\w.$]+: )?")
 
 
 class SparkEngine:
@@ -64,7 +66,7 @@ def logged_session(site: Site | None, scratch: Path, remedy: str = "") -> Iterat
         with log_file.open("a", encoding="utf-8") as output:
             print(error, file=output)
         kept = log_file if site else shutil.copy(log_file, tempfile.mkdtemp(prefix="waves-"))
-        cause = str(error).strip().partition("\n")[0][:200]
+        cause = _PY4J_PREAMBLE.sub("", str(error).strip()).partition("\n")[0][:200]
         raise WavesError(f"Spark failed: {cause}\nSee {kept}.{remedy}") from error
 
 

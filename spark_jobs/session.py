@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -34,6 +35,8 @@ _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.memory": "2g",
+    # No table is stored, but Spark would make this folder where it is started, and misspell a path with a space.
+    "spark.sql.warehouse.dir": tempfile.gettempdir(),
     # Each task takes pages of 64 MB by default, and the JVM would sooner grow its heap than collect them.
     "spark.buffer.pageSize": "2m",
     "spark.driver.defaultJavaOptions": "-XX:GCTimeRatio=4",

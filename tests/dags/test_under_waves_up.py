@@ -18,8 +18,9 @@ import pytest
 from playwright.sync_api import expect
 
 from streaming.servers.ports import free_port
+from tests.receivers import Mailbox, attachment, recipient, text
 from tests.servers import is_gone, until
-from tests.sites import TOWN, deliver, make_site, text_of, town_flows
+from tests.sites import TOWN, deliver, make_site, town_flows
 from tests.stacks import stacks
 from waves import load_site
 from waves.care.airflow import health
@@ -29,8 +30,9 @@ pytestmark = pytest.mark.slow
 PATIENCE_S = 900
 POSTGRES_PASSWORD = "p@ss/w%rd"
 TASKS = {"wait_for_exports", "ingest", "replay", "publish", "report", "deadline"}
-LATE_DEADLINE = '[schedule]\ndeadline = "23:00"\n'
-ON_DUCKDB = LATE_DEADLINE + 'engine = "duckdb"\n'
+# A paced replay that has fallen behind takes the day in one or two micro-batches, not 24.
+ON_SPARK = '[schedule]\ndeadline = "23:00"\nspeed = 1e9\n'
+ON_DUCKDB = '[schedule]\ndeadline = "23:00"\nengine = "duckdb"\n'
 
 
 def site_at_noon(folder, tables, name="Town"):
@@ -83,6 +85,12 @@ def up(tmp_path):
         yield start
 
 
+@pytest.fixture
+def box():
+    with Mailbox() as server:
+        yield server
+
+
 def of_each(processes, question):
     answers = []
     for process in processes:
@@ -95,8 +103,8 @@ def listening(stack):
     return [each.laddr for each in of_each(stack.family(), psutil.Process.net_connections) if each.status == "LISTEN"]
 
 
-def test_a_run_that_ctrl_c_cuts_goes_on_turns_green_and_is_mailed_once(up, browser, tmp_path):
-    site = site_at_noon(tmp_path / "Île, nord", LATE_DEADLINE)
+def test_a_run_that_ctrl_c_cuts_goes_on_turns_green_and_is_mailed_once(box, up, browser, tmp_path):
+    site = site_at_noon(tmp_path / "Île, nord", ON_SPARK + box.settings + recipient("duty@example.org"))
     theirs = {"AIRFLOW_HOME": str(tmp_path / "theirs"), "AIRFLOW__CORE__LOAD_EXAMPLES": "true", "WAVES_SITES": "other"}
     stack = up(site, **theirs).ready()
     first = Airflow(stack)
@@ -131,7 +139,9 @@ def test_a_run_that_ctrl_c_cuts_goes_on_turns_green_and_is_mailed_once(up, brows
     assert (airflow.home / "logs/api-server.log").read_text().count("Performing upgrade") == 1
     airflow.await_success()
     assert airflow.tasks() == dict.fromkeys(TASKS, "success")
-    assert "Burst in sector North" in text_of(next(site.glob("var/reports/*/index.html")))
+    (mail,) = box.wait_for(1, PATIENCE_S)
+    assert "Burst in sector North" in text(mail)
+    assert attachment(mail).get_content_type() == "application/pdf"
 
     with browser.new_context(locale="en-GB") as context:
         context.set_default_timeout(180_000)
@@ -148,15 +158,35 @@ def test_a_run_that_ctrl_c_cuts_goes_on_turns_green_and_is_mailed_once(up, brows
         page.screenshot(path=tmp_path / "airflow.png")
         assert hosts <= {"127.0.0.1", ""}
 
+    (site / "site.toml").write_text((site / "site.toml").read_text().replace(ON_SPARK, ON_DUCKDB))
+    airflow.run_by_hand()
+    stack.press_ctrl_c()
+    assert box.received == [mail]
+    assert [folder for folder in tmp_path.iterdir() if folder.is_dir()] == [site]
+
+
+def test_each_of_its_programs_is_started_again_and_leaves_no_child(up, tmp_path):
+    stack = up(make_site(tmp_path / "town")).ready()
     names = {"scheduler": "scheduler", "dag-processor": "DAG processor", "api_server": "API server"}
     for word, name in names.items():
         family = (program := stack.program(word)).children(recursive=True)
         program.kill()
         until(lambda name=name: f"Airflow's {name} is running again" in stack.said, PATIENCE_S)
         assert all(map(is_gone, family))
-    airflow.run_by_hand()
+    until(lambda: health(load_site(stack.site), 120).state == "healthy")
     stack.press_ctrl_c()
-    assert not (tmp_path / "theirs").exists()
+
+
+def test_when_the_replay_fails_the_late_notice_says_why(box, up, tmp_path):
+    too_little = '[spark]\ndriver.memory = "256m"\n'
+    stack = up(site_at_noon(tmp_path / "town", too_little + box.settings + recipient("duty@example.org"))).ready()
+    airflow = Airflow(stack)
+    (notice,) = box.wait_for(1, PATIENCE_S)
+    assert notice["Subject"].endswith("No report at 09:00")
+    assert re.search(r"“replay”, begun at \S+ failed\. Cause: .*memory", " ".join(text(notice).split()))
+    until(lambda: {("replay", "up_for_retry"), ("deadline", "failed")} <= airflow.tasks().items(), PATIENCE_S)
+    stack.press_ctrl_c()
+    assert box.received == [notice]
 
 
 def test_sites_share_one_airflow_which_outlasts_a_broken_file_and_its_first_runner(up, live_site, cli, tmp_path):

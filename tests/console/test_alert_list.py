@@ -14,7 +14,7 @@ from tests.boards import alert, assign, tell
 from tests.consoles import open_console
 from tests.sites import make_site
 from waves import load_site
-from waves.serving.alerts import set_status
+from waves.serving import set_status
 from waves.serving.journal import open_journal
 
 FORMULA = '=HYPERLINK("x"), é'

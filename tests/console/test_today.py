@@ -11,7 +11,7 @@ from tests.boards import alert, assign, tell
 from tests.consoles import open_console
 from tests.sites import ZONE, deliver, make_site, run, town_flows
 from waves import clock, load_site
-from waves.serving.alerts import set_status
+from waves.serving import set_status
 from waves.serving.journal import open_journal
 from waves.timeline import instant
 

@@ -12,8 +12,9 @@ from tests.sites import TOWN, make_site
 from tests.stores import housed
 from waves import load_site
 from waves.rdf.identifiers import Identifiers
+from waves.serving import set_status
 from waves.serving.alert_graph import AlertGraph
-from waves.serving.alerts import list_cases, set_status
+from waves.serving.alerts import list_cases
 from waves.serving.boards import BoardKeeper
 from waves.serving.embedded import EmbeddedStore
 from waves.serving.journal import Journal, open_journal
@@ -27,7 +28,7 @@ NOTE = 'a "quote", a \\u0022, } ; DROP ALL #\né'
 
 def writes(folder, seed, count):
     """Makes one write of any kind at each step."""
-    site, draw, ids = load_site(folder), random.Random(seed), tell(folder, alert(), alert(kind="customer_leak"))
+    site, draw, ids = load_site(folder), random.Random(seed), tell(folder, alert())
     for hour in range(2, 2 + count):
         sector, name = draw.choice(["North", "South"]), draw.choice(ids)
         with open_journal(site) as journal:
@@ -59,7 +60,9 @@ def filled(board):
 @pytest.mark.parametrize("seed", range(2))
 def test_the_board_is_as_triage_has_it_after_each_write(tmp_path, seed):
     site, keeper = load_site(make_site(tmp_path)), BoardKeeper()
-    for _ in writes(tmp_path, seed, 50):
+    for step, _ in enumerate(writes(tmp_path, seed, 50)):
+        if step == 25:
+            tell(tmp_path, alert(kind="customer_leak"))
         followed, anew = keeper.current(site), BoardKeeper().current(site)
         assert filled(followed.whole) == filled(anew.whole)
         assert filled(followed.public) == filled(anew.public)

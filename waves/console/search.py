@@ -76,7 +76,7 @@ def find(site: Site, boards: Boards, person: Person, filters: Filters, say: Lang
     hidden = 0 if board is boards.whole else len(_selected(site, boards.whole, filters)) - len(cases)
     for word in set(folded(filters.text or "").split()):
         kinds, texts = {kind for kind in ALERT_KINDS if word in folded(say(kind))}, board.texts
-        cases = [case for case in cases if word in texts[case.id] or (kinds and case.alert.kind in kinds)]
+        cases = [case for case in cases if word in texts[case.published.id] or (kinds and case.alert.kind in kinds)]
     return cases, hidden
 
 

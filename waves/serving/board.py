@@ -75,10 +75,11 @@ class Board:
         return (cases[0].published.recorded_at or 0) if cases else 0
 
     def replacing(self, old: Sequence[Case], new: Sequence[Case]) -> "Board":
-        by_id = dict(self.by_id)
-        for case in old:
-            by_id.pop(case.id.lower(), None)
-        by_id |= {case.id.lower(): case for case in new}
+        arriving = {case.id.lower(): case for case in new}
+        by_id = {**self.by_id, **arriving}
+        # A dictionary from which nothing was deleted is copied several times faster.
+        for name in {case.id.lower() for case in old} - arriving.keys():
+            by_id.pop(name, None)
         texts = {**self.texts, **{case.id: _text(case) for case in new}}
         if len(old) + len(new) > _MOST_PLACED:
             return Board(by_id, _shelved(by_id), texts)

@@ -43,8 +43,11 @@ class BoardKeeper:
             if (revision, publication) != (known.revision, known.publication):
                 works = journal.works()
                 old, new = _changes(journal, known, revision, works)
-                public = known.public.replacing(old, [case for case in new if not site.is_personal(case.alert)])
-                self._boards = Boards(known.whole.replacing(old, new), public, works, publication, revision)
+                whole = known.whole.replacing(old, new)
+                shown = [case for case in new if not site.is_personal(case.alert)]
+                is_all_public = len(shown) == len(new) and len(known.public.cases) == len(known.whole.cases)
+                public = whole if is_all_public else known.public.replacing(old, shown)
+                self._boards = Boards(whole, public, works, publication, revision)
             self._customers = site.customers
             return self._boards
 

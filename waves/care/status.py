@@ -20,7 +20,7 @@ from waves.report.editions import report_days, report_path
 from waves.site import Site
 from waves.timeline import Instant
 
-_PATIENCE_S = 8.0
+_PATIENCE_S = 15.0
 
 
 class SpeedLayerStatus(BaseModel):

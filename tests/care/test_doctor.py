@@ -27,6 +27,8 @@ from waves.care.checks import delivery, exports, machine, runs, servers, storage
 from waves.care.findings import Finding, Kind
 from waves.care.programs import programs
 from waves.care.stores import site_at_any_cost
+from waves.delivery.outbox import open_outbox
+from waves.delivery.sending import post_tests
 from waves.lake import open_lake
 from waves.language import LANGUAGES, phrases
 from waves.runs import Recorder
@@ -196,17 +198,16 @@ def test_servers_that_the_site_names_and_their_secrets(site, monkeypatch):
     assert [each.split(":")[0] for each in found] == ["airflow", "triplestore", "mail", "collect"]
     assert all(str(port) in each and "hunter2" not in each for each in found)
 
-    waves.run(site := amended_without_store(site), DAY, engine="duckdb")
+
+def test_a_stuck_outbox(site, monkeypatch):
+    mail = f'[mail]\nhost = "127.0.0.1"\nport = {free_port()}\nfrom = "waves@example.org"\n'
+    site = amended(site, mail + '[[recipients]]\nemail = "duty@example.org"\n')
+    with open_outbox(site.var) as outbox:
+        post_tests(outbox, site)
     assert faults(site, delivery.outbox) == []
     later = clock.now() + HOUR
     monkeypatch.setattr(clock, "now", lambda: later)
     assert "Messages wait to be sent: 1" in faults(site, delivery.outbox)[0]
-
-
-def amended_without_store(site):
-    file = site.folder / "site.toml"
-    file.write_text(re.sub(r"\[triplestore\]\n.*\n.*\n", "", file.read_text()))
-    return waves.load_site(site.folder)
 
 
 class Sleeper(Service):
@@ -252,7 +253,7 @@ def test_the_console_gives_details_to_admins_only_and_waits_for_no_check(site, m
         customer = '[sensors]\nHome = { measures = "volume", unit = "m3", customer = true }'
         file.write_text(file.read_text().replace("[sensors]", customer))
         console.look()
-        for path in ("/system", "/api/system", "/api/runs"):
+        for path in ("/", "/system", "/api/system", "/api/runs"):
             assert "/srv/secret" not in admin.get(path).text
             assert "/srv/secret" in console.signed_in("admin", customers=True).get(path).text
         until(lambda: not viewer.get("/api/system").json()["checking"])

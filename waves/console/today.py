@@ -5,11 +5,12 @@ from datetime import date, datetime
 from pydantic import BaseModel, ConfigDict
 
 from waves import clock
-from waves.access.rights import Person, Right
+from waves.access.rights import Person
 from waves.care.morning import MorningState, morning_state
 from waves.console.alerts import AlertRow, board_for, row_of, title_of
 from waves.console.assessment import Assessment, assessment_of, last_day
 from waves.console.reviews import Change, Review, last_review
+from waves.console.system import sees_causes
 from waves.language import Language
 from waves.report.alerts import IN_SIGHT
 from waves.serving.board import Board
@@ -81,7 +82,7 @@ class Today(_Model):
 
 def today_of(site: Site, boards: Boards, person: Person, say: Language) -> Today:
     board, review, cost = board_for(boards, person), last_review(site, person.name), cost_of_water(site)
-    morning = morning_state(site, person.may(Right.ADMINISTER))
+    morning = morning_state(site, sees_causes(site, person))
     published = last_day(site, boards.publication) if boards.publication else None
     # Until the deadline, yesterday may still be on its way.
     expected = morning.day if site.calendar.local(clock.now()) > morning.deadline else morning.day - ONE_DAY

@@ -17,7 +17,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPException
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -52,16 +52,27 @@ def main() -> None:
         addresses = [_addresses(site, options.rounds) for site in sites]
         servers = [stack.enter_context(_serving(site)) for site in sites]
         print(f"{'page':22} {'requests':>8} {'small, ms':>10} {'large, ms':>10} {'ratio':>6} {'slowest, ms':>12}")
-        missed = []
-        for page in PAGES:
-            turns = zip(*(each[page] for each in addresses), strict=True)
-            visits = [[_visit(*each) for each in zip(servers, paths, strict=True)] for paths in turns]
-            small, large = ([milliseconds for milliseconds, _ in each] for each in zip(*visits, strict=True))
-            ratio, requests = median(large) / median(small), max(count for _, (_, count) in visits)
-            print(f"{page:22} {requests:8} {median(small):10.1f} {median(large):10.1f} {ratio:6.2f} {max(large):12.0f}")
-            missed += [page] * (ratio > TARGET)
+        missed = [page for page in PAGES if not _compare(page, servers, [each[page] for each in addresses])]
     if missed:
-        sys.exit(f"More than {TARGET} times as long: {', '.join(missed)}")
+        sys.exit(f"Failed, or more than {TARGET} times as long: {', '.join(missed)}")
+
+
+def _compare(page: str, servers: list[HTTPConnection], addresses: list[list[str]]) -> bool:
+    """Print a page's line, and say whether it meets the target. `slowest` is on the large site."""
+    try:
+        visits = [
+            [_visit(*each) for each in zip(servers, paths, strict=True)] for paths in zip(*addresses, strict=True)
+        ]
+    except HTTPException as error:
+        print(f"{page:22} {error}", flush=True)
+        return False
+    small, large = ([milliseconds for milliseconds, _ in each] for each in zip(*visits, strict=True))
+    ratio, requests = median(large) / median(small), max(count for _, (_, count) in visits)
+    print(
+        f"{page:22} {requests:8} {median(small):10.1f} {median(large):10.1f} {ratio:6.2f} {max(large):12.0f}",
+        flush=True,
+    )
+    return ratio <= TARGET
 
 
 def _built(folder: Path, sectors: int, days: int) -> Path:
@@ -102,6 +113,9 @@ def _serving(folder: Path) -> Iterator[HTTPConnection]:
 
 def _visit(server: HTTPConnection, path: str) -> tuple[float, int]:
     """Its milliseconds, and how many requests it took. A chart that came with the page asks for nothing."""
+    # The server drops a connection that was left idle while the other one was slow.
+    server.close()
+    server.connect()
     started = time.perf_counter()
     figures = re.findall(r"<figure [^>]*>", _get(server, path).decode())
     calls = [re.search(r'data-(?:url|map)="([^"]*)"', each) for each in figures if "data-chart=" not in each]
@@ -114,7 +128,7 @@ def _get(server: HTTPConnection, path: str) -> bytes:
     response = server.getresponse()
     body = response.read()
     if response.status != 200:
-        sys.exit(f"{path} gave {response.status}: {body[:200]!r}")
+        raise HTTPException(f"{path} gave {response.status}: {body[:80]!r}")
     return body
 
 

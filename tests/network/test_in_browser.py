@@ -15,7 +15,7 @@ def test_from_the_map_to_a_sector_s_hours_by_keyboard(browser, town, tmp_path):
         page.on("pageerror", errors.append)
         page.goto("/sectors")
         page.locator(".map").get_by_role("link", name=ODD).focus()
-        expect(page.locator(".leaflet-tooltip")).to_have_text(ODD)
+        expect(page.locator(".leaflet-tooltip")).to_have_text(["North", "South", ODD])
         page.keyboard.press("Enter")
         expect(page.locator("h1")).to_contain_text(ODD)
         inflow = page.locator("figure.chart").first

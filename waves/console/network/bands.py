@@ -13,10 +13,11 @@ from waves.serving.triage import Case
 from waves.timeline import SECOND, Span
 
 
-def sector_bands(view: View, name: str, span: Span) -> list[Band]:
+def sector_bands(view: View, name: str, span: Span, with_losses: bool) -> list[Band]:
     """A gauge's alerts say nothing of the flow, and are left to its own chart."""
     boundary = view.roster.boundary(name)
-    cases = (each for each in view.cases_of_sector(name, view.boards.public) if each.alert.sensor in (None, *boundary))
+    shown = [*boundary, None] if with_losses else [*boundary]
+    cases = (each for each in view.cases_of_sector(name, view.boards.public) if each.alert.sensor in shown)
     return _bands(view, span, cases, [name], filter(view.may_see, boundary))
 
 

@@ -36,7 +36,7 @@ def sector_chart(view: View, name: str, topic: SectorTopic, period: Span) -> Cha
     unit = "%" if topic == "coverage" else UNITS["flow"]
     if not (days := _days_of(view, period)):
         return chart_of(view, unit, [], {}, [])
-    bands = sector_bands(view, name, days.span)
+    bands = sector_bands(view, name, days.span, with_losses=topic != "coverage")
     if topic == "inflow" and _is_within(period, days, _DAYS_OF_HOURS):
         hours = sector_hours(view.site, name, days.span)
         if pc.count(hours["inflow_m3h"]).as_py():

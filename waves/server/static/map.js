@@ -9,9 +9,9 @@ const STYLES = {
   first: { weight: 8 },
   sensor: { weight: 2, radius: 7, fillOpacity: 1 },
 };
-const PADDING = [24, 24];
-// Past this, tabbing through a map would keep the keyboard from the list beside it, which has the same links.
-const MOST_TAB_STOPS = 40;
+const MARGINS = { paddingTopLeft: [48, 16], paddingBottomRight: [16, 24], animate: false };
+// Past this many links, names would overlap, and tabbing would be slower than the list beside the map.
+const FEW = 40;
 const PLANE_WIDTH = 256;
 
 function styleOf({ properties: { role, tone } }) {
@@ -27,16 +27,17 @@ function planeOf(features) {
   return ([x, y]) => L.latLng(fit(y, bounds.getSouth()), fit(x, bounds.getWest()));
 }
 
-function describe(layer, isTabStop) {
-  const { label, href } = layer.feature.properties;
+function describe(layer, areFew) {
+  const { role, label, href } = layer.feature.properties;
+  const placing = role === "sector" && areFew ? { permanent: true, direction: "center", className: "name" } : { sticky: true };
   // Leaflet takes a string for HTML, and an element as it is.
-  if (label) layer.bindTooltip(Object.assign(document.createElement("span"), { textContent: label }), { sticky: true });
+  if (label) layer.bindTooltip(Object.assign(document.createElement("span"), { textContent: label }), placing);
   if (!href) return;
   layer.on("click", () => location.assign(href));
   const shape = layer.getElement();
   shape.setAttribute("role", "link");
   shape.setAttribute("aria-label", label);
-  shape.setAttribute("tabindex", isTabStop ? 0 : -1);
+  shape.setAttribute("tabindex", areFew ? 0 : -1);
   shape.addEventListener("keydown", (event) => event.key === "Enter" && location.assign(href));
 }
 
@@ -57,6 +58,7 @@ function draw(figure, { is_geographic, features }) {
   const ground = figure.querySelector(".ground");
   const map = L.map(ground, {
     crs: is_geographic ? L.CRS.EPSG3857 : L.CRS.Simple,
+    minZoom: is_geographic ? 2 : -2,
     maxZoom: is_geographic ? 20 : 10,
     zoomSnap: 0.25,
     zoomControl: false,
@@ -74,7 +76,7 @@ function draw(figure, { is_geographic, features }) {
   });
   const layers = shapes.getLayers();
   for (const layer of layers) layer.options.interactive = Boolean(layer.feature.properties.label);
-  const showWhole = () => map.fitBounds(shapes.getBounds(), { padding: PADDING, animate: false });
+  const showWhole = () => map.fitBounds(shapes.getBounds(), MARGINS);
   showWhole();
   const searched = layers.filter((layer) => ["area", "first"].includes(layer.feature.properties.role));
   if (searched.length) {
@@ -82,7 +84,7 @@ function draw(figure, { is_geographic, features }) {
   }
   shapes.addTo(map);
   const links = features.filter((each) => each.properties.href).length;
-  for (const layer of layers) describe(layer, links <= MOST_TAB_STOPS);
+  for (const layer of layers) describe(layer, links <= FEW);
 
   L.control.zoom({ zoomInTitle: figure.dataset.zoomIn, zoomOutTitle: figure.dataset.zoomOut }).addTo(map);
   wholeButton(figure.dataset.whole, showWhole).addTo(map);

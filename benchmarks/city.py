@@ -3,12 +3,14 @@
 Running the detectors for three years of a city would take hours. So only the last day is a real run, on real
 exports. The results of all days are then drawn at random, in the tables and sizes that a run gives, and written
 through the lake's own `Days.commit`, one commit a day. Publishing, statuses and the last report are the product's.
-Earlier reports are copies of that one, and the triplestore, which no page reads, has only the real day's summaries.
+Earlier reports are copies of that one, and the triplestore, which no page reads, has only the last day's summaries.
 """
 
 import json
 import os
+import sqlite3
 from collections import defaultdict
+from contextlib import closing
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -26,7 +28,9 @@ from waves.results import ALERTS, END, SECTOR_DAYS, Alert, Results, alert_table,
 from waves.rollup import fill, open_rollup
 from waves.serving.journal import open_journal
 from waves.serving.merge import merge_alerts
+from waves.serving.publish import is_whole, load_lake
 from waves.serving.records import Status
+from waves.serving.store import open_store
 from waves.site import Site, load_site
 from waves.timeline import DAY, HOUR, TIMESTAMP, Span, days_between
 
@@ -59,6 +63,15 @@ def make_site(folder: Path, sectors: int, days: int) -> None:
     with open_rollup(site) as rollup, progress("Filling the rollup", days) as advance:
         for left in fill(site, rollup):
             advance(days - left)
+
+
+def load_triplestore(site: Site) -> None:
+    """With the last day alone. A server that found it out of date would first load a million summaries."""
+    with open_lake(site) as lake, open_store(site) as store, closing(sqlite3.connect(":memory:")) as manifest:
+        if not is_whole(site, store):
+            lake.manifest.backup(manifest)
+            manifest.execute("DELETE FROM days WHERE day < ?", (str(LAST),))
+            load_lake(replace(lake, manifest=manifest), store)
 
 
 def _describe(folder: Path, demands: np.ndarray, days: list[date], random: np.random.Generator) -> Site:

@@ -24,7 +24,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
-from city import LAST, make_site
+from city import LAST, load_triplestore, make_site
 from commands import WAVES
 
 from waves.serving.journal import open_journal
@@ -72,7 +72,7 @@ def _compare(page: str, servers: list[HTTPConnection], addresses: list[list[str]
         f"{page:22} {requests:8} {median(small):10.1f} {median(large):10.1f} {ratio:6.2f} {max(large):12.0f}",
         flush=True,
     )
-    return ratio <= TARGET
+    return bool(ratio <= TARGET)
 
 
 def _built(folder: Path, sectors: int, days: int) -> Path:
@@ -81,6 +81,7 @@ def _built(folder: Path, sectors: int, days: int) -> Path:
             sys.exit(f"{folder} is not a whole site of this benchmark. Remove it.")
         make_site(folder, sectors, days)
         (folder / "built").touch()
+    load_triplestore(load_site(folder))
     return folder
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from tests.consoles import open_console
 from tests.sites import alerts, deliver, demand, make_site, run, times
+from waves.rollup import fill, open_rollup
+from waves.site import load_site
 
 FIRST, LAST = "2024-01-01", "2024-02-20"
 # The flow that each sector loses, from when, and until when.
@@ -47,6 +49,8 @@ def make_valley(folder):
     table["Villa"] = np.where(index.hour > 6, 20, 0) + np.where(index >= "2024-02-12", 8, 0)
     deliver(folder, table.round(3))
     run(folder, FIRST, LAST)
+    with open_rollup(site := load_site(folder)) as rollup:
+        list(fill(site, rollup))
     return folder
 
 

@@ -67,13 +67,14 @@ def test_a_long_loss_shows_its_nights_and_a_closer_look_its_hours(duty, ids):
     assert duty.get(f"/api/alerts/{ids['Old']}/chart?since=2&until=1").status_code == 400
 
 
-def test_a_long_alert_reads_few_days_of_results(duty, ids, monkeypatch):
+def test_a_long_alert_reads_few_days_of_results_and_those_once(duty, ids, monkeypatch):
     lengths, results = [], Days.results
     monkeypatch.setattr(
         Days, "results", lambda *given: lengths.append(given[2].end - given[2].start) or results(*given)
     )
-    chart(duty, ids["Trunk"])
-    assert 0 < sum(lengths) <= 45 * DAY
+    monkeypatch.setattr("waves.lake.series._kept", {})
+    assert chart(duty, ids["Trunk"]).equals(chart(duty, ids["Trunk"]))
+    assert 20 * DAY < sum(lengths) <= 45 * DAY
 
 
 def test_a_live_alert_goes_on_with_the_archive(console, duty):

@@ -1,6 +1,10 @@
 """The water saved, where the answer is known."""
 
+from datetime import date
+
 import pytest
+
+from waves.serving.savings import like_nights
 
 
 def repair(duty, alert_id, at):
@@ -44,6 +48,14 @@ def test_the_count_stops_at_the_horizon(duty, ids, monkeypatch):
     monkeypatch.setattr("waves.serving.savings.HORIZON_DAYS", 10)
     saved = repair(duty, ids["Mended"], "2024-01-25T14:00")
     assert saved["volume_m3"] == pytest.approx(240 * saved["flow_m3h"])
+
+
+def test_a_weekend_is_compared_only_with_a_weekend():
+    thursday, saturday, next_saturday, monday = (date(2024, 1, day) for day in (4, 6, 13, 15))
+    assert like_nights({thursday: 40}, {saturday: 55}, ()) == ([], [])
+    assert like_nights({thursday: 40, saturday: 65}, {next_saturday: 55}, ()) == ([65], [55])
+    assert like_nights({thursday: 40, saturday: 65}, {next_saturday: 55, monday: 30}, ()) == ([40], [30])
+    assert like_nights({thursday: 40}, {monday: 55}, {monday}) == ([], [])
 
 
 def test_only_a_loss_has_a_saving(duty, ids):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tests.consoles import open_console
 from tests.locate.grid import DAYS, LEAKS, LOGGERS, START, deliver_readings, make_grid, model
 from tests.sites import alerts, make_site, run
 from waves.lake import open_lake
@@ -280,3 +281,17 @@ def test_a_map_has_a_scale_only_if_the_coordinates_do(case):
     assert len(whole.loggers) == len(LOGGERS) > len(close.loggers)
     assert views(model().replace("400 4 120", "900 4 120", 30))[0].scale is None
     assert views(model(coordinates=False)) == ()
+
+
+def test_the_console_shows_the_search_area_that_the_run_found(copy):
+    alert = next(row for row in reversed(alerts(copy)) if row["pipe"])
+    with open_console(copy) as console:
+        client, address = console.client(), f"/api/alerts/{alert['id']}"
+        pipes = [each["pipe"] for each in client.get(address).json()["location"]["pipes"]]
+        assert pipes[0] == alert["pipe"] and AT_THE_LEAK & set(pipes)
+        drawn = [each["properties"] for each in client.get(f"{address}/map").json()["features"]]
+        assert {each["label"] for each in drawn if each["role"] in ("first", "area")} == set(pipes)
+        assert f'<th scope="row">{pipes[0]}</th>' in client.get(f"/alerts/{alert['id']}").text
+
+        shutil.rmtree(copy / "var" / "location")
+        assert client.get(address).json()["location"]["begin_at"] == alert["pipe"]

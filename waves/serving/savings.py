@@ -1,9 +1,10 @@
 """The water that a repair has saved, from the sector's flow before and after it. docs/alerts.md has the method."""
 
 import math
-from collections.abc import Iterable, Sequence
+from calendar import FRIDAY, SATURDAY, SUNDAY
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import time
+from datetime import date, time
 from itertools import pairwise
 from statistics import mean, median
 from typing import Literal
@@ -121,22 +122,41 @@ def _periods(case: Case, nearby: Iterable[Case], stopped_at: Instant, known_unti
 def _by_night(lake: Lake, alert: Alert, before: Span, after: Span) -> Comparison | None:
     calendar = lake.site.calendar
 
-    def nights(span: Span) -> list[float]:
+    def nights(span: Span) -> dict[date, float]:
         whole = calendar.span(calendar.day_of(span.start), calendar.day_of(span.end))
         parts = Days(lake).results(SECTOR_DAYS, whole, [("sector", "=", alert.sector)])
         flows = {row["day"]: row["night_flow_m3h"] for part in parts for row in part.to_pylist()}
         inside = (day for day in flows if span.start <= calendar.at(day, time(2)) <= span.end - 2 * HOUR)
-        return [flows[day] for day in sorted(inside) if flows[day] is not None]
+        return {day: flows[day] for day in sorted(inside) if flows[day] is not None}
 
-    if not (losing := nights(before)) or not (mended := nights(after)):
+    losing, mended = like_nights(nights(before), nights(after), lake.site.holidays)
+    if not losing:
         return None
-    noise = _noise(losing, mended, nights(Span(alert.started_at - _WEEK, alert.started_at)))
+    noise = _noise(losing, mended, [*nights(Span(alert.started_at - _WEEK, alert.started_at)).values()])
     margin = 2 * noise * math.sqrt(1 / len(losing) + 1 / len(mended))
     return Comparison("night_flow", median(losing), median(mended), len(losing), len(mended), margin)
 
 
+def like_nights(
+    before: Mapping[date, float], after: Mapping[date, float], holidays: Container[date]
+) -> tuple[list[float], list[float]]:
+    """Those of working days, or else of Saturdays, or of Sundays. A weekend's late evening can hide a whole repair."""
+    for kind in (FRIDAY, SATURDAY, SUNDAY):
+        losing, mended = (
+            [
+                flow
+                for day, flow in nights.items()
+                if kind == (SUNDAY if day in holidays else max(FRIDAY, day.weekday()))
+            ]
+            for nights in (before, after)
+        )
+        if losing and mended:
+            return losing, mended
+    return [], []
+
+
 def _by_hour(lake: Lake, alert: Alert, before: Span, after: Span) -> Comparison | None:
-    """For a burst that was mended before a night had passed."""
+    """For a burst that was mended before a night had passed, or whose nights are of unlike days."""
     calendar = lake.site.calendar
 
     def hours(span: Span) -> list[tuple[str, float]]:

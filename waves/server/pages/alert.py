@@ -23,6 +23,7 @@ def alert_page(screen: Screen, served: State, person: Viewer, case: Asked) -> HT
         alert=latest_dossier(served, person, case, screen.say),
         crews=list_assignees(served, person),
         has_map=has_map(site, case.alert.sector),
+        days_left=served.rollup.days_left,
         cost=cost_of_water(site),
         likely_repair=site.calendar.local(likely_repair or present_of(case.published)),
         longest_name=LONGEST_NAME,

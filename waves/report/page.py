@@ -12,6 +12,7 @@ from waves.report.alerts import IN_SIGHT, DayAlerts, alerts_of_day
 from waves.report.editions import has_customers, store_editions
 from waves.report.feedback import Note, feedback_of_day
 from waves.report.gaps import gaps_of_day
+from waves.report.pdf import PRINTED_NIGHTS
 from waves.report.sectors import sectors_of_day
 from waves.report.summary import store_summary, summarise
 from waves.report.titles import title_of
@@ -59,6 +60,7 @@ def _wording(site: Site, say: Language) -> dict[str, object]:
         "money": lambda amount: say.money(amount, cost.currency) + mark,
         "longest": LONGEST_LIST,
         "most_cards": MOST_CARDS,
+        "printed_nights": PRINTED_NIGHTS,
         "in_sight": IN_SIGHT,
         "withheld": 0,
         "is_discreet": False,

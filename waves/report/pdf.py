@@ -13,6 +13,9 @@ from waves.errors import WavesError
 from waves.files import replacing
 from waves.site.model import digest
 
+# The greatest rises come first. A thousand sectors would be twenty pages, and slow to print.
+PRINTED_NIGHTS = 100
+
 # Pango's font maps are not safe across threads, and a second reader of one page then finds its PDF made.
 _PRINTING = Lock()
 _STYLES = Path(__file__).parent / "templates"
@@ -47,6 +50,8 @@ def _fit_to_paper(page: Element) -> None:
     sheet, strokes = ((_STYLES / name).read_text("utf-8") for name in ("paper.css", "paper-drawings.css"))
     for style in page.iter("style"):
         style.text = f"{style.text}{sheet}"
+    for rows in page.iterfind(".//section[@id='nights']/table/tbody"):
+        del rows[PRINTED_NIGHTS:]
     for drawing in page.iter(f"{_SVG}svg"):
         if drawing.get("preserveAspectRatio") == "none":
             _widen(drawing, _SPARKLINE if drawing.get("class") == "spark" else _PLOT)

@@ -247,7 +247,7 @@ def test_the_console_gives_details_to_admins_only_and_waits_for_no_check(site, m
         for path in ("/system", "/api/system", "/api/runs"):
             assert "/srv/secret" in admin.get(path).text
             assert not re.search(f"/srv/secret|{site.folder}", viewer.get(path).text)
-        assert "<b>" not in admin.get("/system").text
+        assert not re.search("<b>|>Details<", admin.get("/system").text)
 
         file = site.folder / "site.toml"
         customer = '[sensors]\nHome = { measures = "volume", unit = "m3", customer = true }'

@@ -48,7 +48,7 @@ def rules(site: Site) -> Iterator[Finding]:
         with peek_lake(site) as lake:
             failures = Days(lake).failures(day)
         found += [
-            Finding("rule", f"The rule {name} did not run on {day}: {cause}", f"Mend it, then waves run --day {day}.")
+            Finding("rule", f"The rule {name} did not run on {day}: {cause}", "Mend it, and run that day again.")
             for name, cause in failures.items()
             if name not in mistakes
         ]
@@ -57,7 +57,7 @@ def rules(site: Site) -> Iterator[Finding]:
 
 def _failure(site: Site, run: RecordedRun) -> Iterator[Finding]:
     step = run.steps[-1]
-    again = f"waves run --day {run.first_day}" + (f" --to {run.last_day}" if run.last_day != run.first_day else "")
+    again = f"waves run SITE --day {run.first_day}" + (f" --to {run.last_day}" if run.last_day != run.first_day else "")
     if run.scheduler_run and (page := dag_url(site)):
         again += f", or clear the task at {page}"
     if run.outcome == "failed":

@@ -68,7 +68,7 @@ class Register:
         return InputError(cause, f"{self.path}, sheet {self.sheet}" if self.sheet else self.path, self.lines[row])
 
     def texts(self, name: str) -> list[str]:
-        return self.columns.get(name, [""] * len(self.lines))
+        return self.columns[name] if name in self.columns else [""] * len(self.lines)
 
     def without(self, rows: Collection[int]) -> "Register":
         kept = [row for row in range(len(self.lines)) if row not in rows]

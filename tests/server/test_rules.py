@@ -132,11 +132,11 @@ def test_a_trial_waits_for_no_run_and_changes_no_file(console, folder):
     operator = console.signed_in("operator")
     with exclusive(folder / "var/run.lock", "a test"):
         before = files()
-        asked = {"text": f'{HIGH}\noutput out = high to "high.csv"', "first": "2024-01-02", "last": "2024-01-03"}
+        asked = {"text": f'{HIGH}\noutput out = high to "high.csv"', "first": "2024-01-01", "last": "2024-01-02"}
         answer = operator.post("/api/rules/trials", json=asked).json()
         assert files() == before
     assert (answer["gives"], answer["total"], answer["customers_hidden"]) == ("results", 96, True)
-    assert answer["rows"][0][0] == "2024-01-02T00:00:00+01:00"
+    assert answer["rows"][0][0] == "2024-01-01T00:00:00+01:00"
 
 
 def test_a_trial_is_refused_or_stopped_with_the_reason(console, monkeypatch):

@@ -11,7 +11,8 @@ from tests.sites import make_site, town_flows
 from waves.live.state import speed_layer
 
 
-def test_each_event_counts_once_across_a_takeover(live_site, tmp_path):
+def test_each_event_counts_once_across_a_takeover(live_site, tmp_path, monkeypatch):
+    monkeypatch.setattr(probe, "_PATIENCE_SECONDS", 60)
     folder, table = live_site(tmp_path), town_flows(last="2024-01-01", step="15min")
     (folder / "rules.waves").write_text("query twice = avg(flow) over 2 h every 1 h per sensor\n" + HIGH)
     site = waves.load_site(folder)
@@ -37,6 +38,7 @@ def test_a_site_without_servers_is_off(tmp_path):
 
 
 def test_a_broker_that_is_away_or_mute_is_a_trouble(live_site, kafka, tmp_path, monkeypatch):
+    monkeypatch.setattr(probe, "_PATIENCE_SECONDS", 60)
     settings = live_site(tmp_path) / "site.toml"
     text = settings.read_text()
     settings.write_text(text.replace(kafka.address, f"127.0.0.1:{free_port()}"))

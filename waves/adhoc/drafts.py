@@ -101,6 +101,8 @@ def _try(site: Site, draft: Draft, most_rows: int) -> Tried:
             raise
         except WavesError as error:
             raise InputError(str(error)) from None
+    if trial.gives == "alerts" and not draft.sees_customers:
+        trial = _network_alerts(site, trial)
     file = f"rules/{name}.rspql" if isinstance(last, Sparql) else "rules.waves"
     return Tried(trial, file, [str(_placed(each, site)) for each in _warnings(graph)])
 
@@ -144,6 +146,12 @@ def _network_only(site: Site) -> Site:
     """The lake gives the readings of the sensors that its site has, and no other."""
     sensors = {name: each for name, each in site.settings.sensors.items() if not site.is_customer(name)}
     return replace(site, settings=site.settings.model_copy(update={"sensors": sensors}))
+
+
+def _network_alerts(site: Site, trial: Trial) -> Trial:
+    """A detector starts from its stored state, in which alerts on customers' meters may be open."""
+    rows = [row for row in trial.rows if not site.is_customer(row[trial.header.index("sensor")] or "")]
+    return replace(trial, rows=rows, total=trial.total - len(trial.rows) + len(rows))
 
 
 def _without_customers(knowledge: KnowledgeBase) -> KnowledgeBase:

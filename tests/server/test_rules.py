@@ -15,9 +15,11 @@ from waves.console.diagram import BOX_HEIGHT, in_columns, in_one_column
 from waves.console.editor import examples
 from waves.errors import InputError
 from waves.lake.store import exclusive
+from waves.live.state import FilterState, SpeedLayer, Traffic
 from waves.server.api import rules as api
 from waves.server.confinement import warm_up
 from waves.site import load_site
+from waves.timeline import HOUR
 
 DAY = date(2024, 1, 4)
 HIGH = "alert high when avg(flow) over 1 h > 60 m3/h per sensor"
@@ -80,6 +82,14 @@ def test_the_page_says_that_no_speed_layer_runs_and_names_no_customer(console):
     assert "HOUSE-7" not in page + viewer.get("/api/rules").text
     assert "HOUSE-7" not in console.signed_in("operator").get("/rules/editor?rule=watched").text
     assert "HOUSE-7" in console.signed_in("viewer", customers=True).get("/rules").text
+
+
+def test_the_page_shows_live_rates_lag_and_problems(console, monkeypatch):
+    native = FilterState("native filter", "a", 2 * HOUR, None, 5, 0, Traffic(10, 8, 2, 2))
+    stuck = FilterState("stuck", "a", HOUR, "it has <failed>.", None, None, Traffic(8, 1, 2, 0.5))
+    monkeypatch.setattr(console.served.speed, "glance", lambda site: SpeedLayer((native, stuck)))
+    page = console.signed_in("viewer").get("/rules").text
+    assert all(each in page for each in ("120 → 30.0 /min", "lag 60 min", "it has &lt;failed&gt;."))
 
 
 def test_the_graph_is_built_again_only_after_an_edit(console, folder, monkeypatch):

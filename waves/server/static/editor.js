@@ -88,7 +88,7 @@ function pointAt(message) {
   const before = [...lines[line - 1]].slice(0, (column ?? 1) - 1).join("");
   const start = lines.slice(0, line - 1).reduce((sum, each) => sum + each.length + 1, before.length);
   text.focus();
-  text.setSelectionRange(start, start + text.value.slice(start).match(column ? /\S*/ : /.*/)[0].length);
+  text.setSelectionRange(start, start + text.value.slice(start).match(column ? /[^\s(),]+|.?/ : /.*/)[0].length);
 }
 
 function setBusy(isBusy) {

@@ -15,6 +15,7 @@ from waves.cli import (
     care,
     exports,
     ingestion,
+    lake,
     meters,
     onboarding,
     outbox,
@@ -54,6 +55,7 @@ for summary in (summaries.sample, summaries.summarise, summaries.cluster):
     app.command()(summary)
 app.command()(queries.query)
 app.command()(queries.explain)
+app.add_typer(lake.app, name="lake")
 app.add_typer(meters.app, name="meter")
 app.add_typer(rules.app, name="rules")
 app.add_typer(outbox.app, name="outbox")

@@ -1,0 +1,1 @@
+-- Indexes over the model. All of them can be made again from it.

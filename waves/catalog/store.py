@@ -1,0 +1,102 @@
+"""Opens the catalog, and looks things up in it."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from waves import clock
+from waves.author import author
+from waves.catalog.model import RAW, Node, Object, Profile
+from waves.database import open_sqlite, transaction
+from waves.errors import InputError
+from waves.site import Site
+
+_NODE = ", ".join(field.name for field in fields(Node))
+_REFERENCE = re.compile(r"(.+?)(?:@(\d{1,9}))?(?::([\w-]+))?", re.S)
+
+
+class NotCatalogued(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Catalog:
+    site: Site
+    db: sqlite3.Connection
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Inside another, it is part of that one."""
+        return nullcontext() if self.db.in_transaction else transaction(self.db)
+
+    def objects(self, clause: str, *values: Any) -> list[Object]:
+        rows = self.db.execute(f"SELECT objects.* FROM objects {clause}", values)
+        return [replace(Object(*row), personal=bool(row["personal"])) for row in rows]
+
+    def object(self, number: int) -> Object:
+        return self.objects("WHERE id = ?", number)[0]
+
+    def named(self, name: str) -> Object | None:
+        return next(iter(self.objects("WHERE name = ?", name)), None)
+
+    def nodes(self, clause: str, *values: Any) -> list[Node]:
+        rows = self.db.execute(f"SELECT {_NODE} FROM nodes {clause}", values)
+        return [Node(**dict(row) | {"properties": json.loads(row["properties"])}) for row in rows]
+
+    def node(self, number: int) -> Node:
+        return self.nodes("WHERE id = ?", number)[0]
+
+    def tree(self, owner: int) -> list[Node]:
+        """Each version, followed by its representations."""
+        return self.nodes("WHERE object = ? ORDER BY version, id", owner)
+
+    def latest(self, owner: int) -> Node:
+        return self.nodes("WHERE object = ? AND form = ? ORDER BY version DESC LIMIT 1", owner, RAW)[0]
+
+    def resolve(self, reference: str) -> tuple[Object, Node, str]:
+        """`NAME[@VERSION][:FORM]` gives an object, one of its versions, by default the last, and the form asked for."""
+        parts = _REFERENCE.fullmatch(reference := reference.encode(errors="replace").decode())
+        name, number, form = (reference, None, None) if self.named(reference) or not parts else parts.groups()
+        if (found := self.named(name)) is None:
+            raise NotCatalogued(f'the catalog has no "{name[:200]}". waves lake search finds names.')
+        last = self.latest(found.id)
+        versions = self.nodes("WHERE object = ? AND version = ? AND form = ?", found.id, number or last.version, RAW)
+        if not versions:
+            raise NotCatalogued(f"{name} has no version {number}. Its last is {last.version}.")
+        return found, versions[0], form or RAW
+
+    def reference(self, node: Node) -> str:
+        return f"{self.object(node.object).name}@{node.version}" + ("" if node.form == RAW else f":{node.form}")
+
+    def profile(self, version: Node) -> Profile:
+        row = self.db.execute("SELECT * FROM profiles WHERE node = ?", (version.id,)).fetchone()
+        if row is None:
+            return Profile(version.media_type)
+        columns, preview = json.loads(row["columns"]), json.loads(row["preview"])
+        return Profile(version.media_type, row["text"], columns, preview, problem=row["problem"])
+
+    def attributes(self, owner: int) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for key, value in self.db.execute("SELECT key, value FROM attributes WHERE object = ?", (owner,)):
+            found.setdefault(key, []).append(value)
+        return found
+
+    def touch(self, owner: int) -> None:
+        """Call it in the transaction that changes what is said of an object, so that it is published again."""
+        self.db.execute("UPDATE objects SET revision = (SELECT max(revision) + 1 FROM objects) WHERE id = ?", (owner,))
+
+    def record(self, action: str, node: Node | None = None, detail: str | None = None) -> None:
+        row = clock.now(), author(), action, node and node.object, node and node.id, detail
+        self.db.execute("INSERT INTO events (at, author, action, object, node, detail) VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+@contextmanager
+def open_catalog(site: Site) -> Iterator[Catalog]:
+    """It waits for no run."""
+    with closing(open_sqlite(site.var / "lake" / "catalog.sqlite", "catalog")) as db:
+        # What a purge deletes must not linger in the file's free pages.
+        db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        yield Catalog(site, db)

@@ -1,0 +1,5 @@
+"""`waves lake`: the commands on the catalog."""
+
+import typer
+
+app = typer.Typer(help="The lake's catalog: find a file, and trace a figure to its sources.", no_args_is_help=True)

@@ -89,4 +89,7 @@ CREATE TABLE events (
     node   INTEGER REFERENCES nodes,
     detail TEXT
 );
-CREATE INDEX events_by_object ON events (object);
+CREATE INDEX events_by_time ON events (at);
+CREATE INDEX events_by_object ON events (object, at);
+CREATE INDEX events_by_author ON events (author, at);
+CREATE INDEX events_by_action ON events (action, at);

@@ -40,6 +40,7 @@ def test_lists_are_searched_filtered_and_paged(viewer):
     assert names(viewer, "sectors", q="ILE /h") == [ODD]
     assert names(viewer, "sectors", state="calm", size=1, page=2) == ["South"]
     assert names(viewer, "sectors", page=9) == names(viewer, "sectors", state="retired") == []
+    assert 'rel="prev" href="?q=s&amp;state=calm"' in viewer.get("/sectors?q=s&state=calm&page=2").text
     assert names(viewer, "sensors", q="debit") == ["F1"]
     assert names(viewer, "sensors", state="excluded") == ["P10"]
     assert names(viewer, "sensors", state="sound") == ["C1", "F1", "F2", "P1", "P2"]

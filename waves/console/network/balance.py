@@ -25,6 +25,7 @@ from waves.site import Site
 from waves.timeline import HOUR, SECOND
 
 _LEAST_COVERAGE = 0.9
+_DAYS_BY_MONTH = 731
 _CHARTED = ("supplied", "authorised", "losses")
 
 
@@ -74,10 +75,13 @@ def sector_balance(view: View, name: str, by: By, days: Range | None, read_meter
 
 
 def balance_chart(view: View, name: str, read_meters: bool) -> Chart:
-    """By month, and in cubic metres a day, so that short months and parts of months compare."""
-    months = _balances(view, name, "month", view.days(), read_meters)
-    lines = {line: [_a_day(each, line) for each in months] for line in _CHARTED}
-    times = [view.site.calendar.midnight(each.first) / SECOND for each in months]
+    """In cubic metres a day, so that short periods and parts of periods compare."""
+    days = view.days()
+    periods = _balances(
+        view, name, "quarter" if days and len(days.days) > _DAYS_BY_MONTH else "month", days, read_meters
+    )
+    lines = {line: [_a_day(each, line) for each in periods] for line in _CHARTED}
+    times = [view.site.calendar.midnight(each.first) / SECOND for each in periods]
     known = {line: values for line, values in lines.items() if any(value is not None for value in values)}
     return chart_of(view, view.say("network_m3_a_day"), times, known, [])
 

@@ -83,7 +83,7 @@ def chart_of_sensor(network: Network, name: str, period: _Period, of: SensorTopi
 
 @router.get("/charts/balances/{name:path}")
 def chart_of_balance(network: Network, name: str, read_meters: ReadMeters = False) -> Chart:
-    """Chart a sector's water supplied, consumed and lost, by month."""
+    """Chart a sector's water supplied, consumed and lost, by month or past two years by quarter."""
     with network.of_sector(name) as view:
         return balance_chart(view, name, allowed_to_read(view, name, read_meters))
 

@@ -1,5 +1,6 @@
 """What operators have entered on a sector or a sensor: planned work, meter swaps and exclusions."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -43,8 +44,10 @@ class Entries(BaseModel):
     """The latest first."""
 
 
-def entries_on(site: Site, sector: str | None = None, sensor: str | None = None) -> Entries:
-    """A sector has those of its boundary meters too, customers' apart."""
+def entries_on(
+    site: Site, sector: str | None = None, sensor: str | None = None, works: Sequence[Work] | None = None
+) -> Entries:
+    """A sector has those of its boundary meters too, customers' apart. The board's `works` spare reading them all."""
     sensors = site.settings.sensors
     boundary = (
         name
@@ -52,7 +55,9 @@ def entries_on(site: Site, sector: str | None = None, sensor: str | None = None)
         for name in (*each.inlets, *each.outlets, *each.tanks)
     )
     meters = [sensor] if sensor in sensors else [name for name in dict.fromkeys(boundary) if not site.is_customer(name)]
-    entries = [work_entry(site, work) for work in (list_work(site, sector) if sector else ()) if not work.removed_by]
+    if works is None:
+        works = list_work(site, sector) if sector else ()
+    entries = [work_entry(site, work) for work in works if sector in work.sectors and not work.removed_by]
     amendments = (each for each in read_amendments(site.folder) if each.sensor in meters and not each.removed_by)
     entries += (amendment_entry(site, each) for each in amendments)
     return Entries(

@@ -68,7 +68,7 @@ def sector(
         return screen.render(
             "sector.html",
             sector=sector_detail(view, name),
-            entries=entries_on(view.site, sector=name),
+            entries=entries_on(view.site, sector=name, works=view.boards.works),
             balance=balance,
             periods=balance.periods[-_PERIODS_SHOWN:][::-1],
             lines=LINES,

@@ -104,7 +104,9 @@ def listening(stack):
 
 
 def test_a_run_that_ctrl_c_cuts_goes_on_turns_green_and_is_mailed_once(box, up, browser, tmp_path):
-    site = site_at_noon(tmp_path / "Île, nord", ON_SPARK + box.settings + recipient("duty@example.org"))
+    site = site_at_noon(
+        tmp_path / "Île, nord", ON_SPARK + box.settings + recipient("duty@example.org", receives="report")
+    )
     theirs = {"AIRFLOW_HOME": str(tmp_path / "theirs"), "AIRFLOW__CORE__LOAD_EXAMPLES": "true", "WAVES_SITES": "other"}
     stack = up(site, **theirs).ready()
     first = Airflow(stack)

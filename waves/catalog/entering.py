@@ -6,6 +6,7 @@ from typing import Any
 
 from waves import clock
 from waves.author import author
+from waves.catalog.index import index_version
 from waves.catalog.model import RAW, Content, Node, Profile
 from waves.catalog.store import Catalog
 from waves.errors import InputError
@@ -52,6 +53,7 @@ def add_version(
         db.execute("DELETE FROM attributes WHERE object = ? AND author IS NULL", (owner,))
         attributes = [(owner, key, value) for key, values in profile.attributes.items() for value in values]
         db.executemany("INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, NULL)", attributes)
+        index_version(catalog, node, profile, last)
         catalog.record("update" if last else "create", node)
     return node
 

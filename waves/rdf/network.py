@@ -33,12 +33,16 @@ def site_facts(site: Site, numbers: Mapping[str, int]) -> Iterator[Fact]:
         yield from ((triple, sector.period) for triple in _sector(sector, nodes, ids))
 
 
+def class_of(sensor: Sensor) -> NamedNode:
+    return WAVES.CustomerMeter if sensor.entry.customer else WAVES[f"{sensor.entry.observes.title()}Sensor"]
+
+
 def _sensor(sensor: Sensor, node: NamedNode, number: int, ids: Identifiers) -> Iterator[Triple]:
     entry = sensor.entry
     observed = entry.observes
     statements: list[tuple[NamedNode, Term | str | float | None]] = [
         (RDF.type, SOSA.Sensor),
-        (RDF.type, WAVES.CustomerMeter if entry.customer else WAVES[f"{observed.title()}Sensor"]),
+        (RDF.type, class_of(sensor)),
         (RDF.type, WAVES.AccumulatingSensor if observed in ("volume", "level") else None),
         (WAVES.number, number),
         (SOSA.observes, WAVES[observed.title()]),
@@ -81,10 +85,14 @@ def exclusion(ids: Identifiers, sensor: str, reason: str, period: Span) -> Fact:
     return Triple(NamedNode(ids.prefix("sensor") + sensor), WAVES.excludedBecause, Literal(reason)), period
 
 
+def knowledge_files(site: Site) -> list[Path]:
+    return sorted(each for each in (site.folder / "knowledge").glob("[!.]*") if each.suffix.lower() in _RDF_FILES)
+
+
 def site_documents(site: Site) -> Iterator[tuple[Path, list[Triple]]]:
     """The files under `knowledge/`. A blank node gets a name that is the same on every run."""
     ids = Identifiers(site.name)
-    for file in sorted(each for each in (site.folder / "knowledge").glob("[!.]*") if each.suffix.lower() in _RDF_FILES):
+    for file in knowledge_files(site):
         triples: list[Any] = [tuple(quad.triple) for quad in read_quads(file, ids.base)]
         blanks = dict.fromkeys(term for triple in triples for term in triple if isinstance(term, BlankNode))
         names = {blank: ids.node("blank", file.name, str(number)) for number, blank in enumerate(blanks)}

@@ -2,4 +2,7 @@
 
 import typer
 
+from waves.cli.lake import finding
+
 app = typer.Typer(help="The lake's catalog: find a file, and trace a figure to its sources.", no_args_is_help=True)
+app.add_typer(finding.app)

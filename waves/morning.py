@@ -15,6 +15,7 @@ from waves.errors import InputError
 from waves.filters import FilterGraph, build_graph
 from waves.ingest import ingest, purge_customers
 from waves.lake import Days, Lake, Readings, open_lake
+from waves.lineage import cataloguing, keep_recipe, keep_settings
 from waves.replay import replay_days
 from waves.report import write_report
 from waves.report.outputs import write_outputs
@@ -57,6 +58,7 @@ def run(
     with ExitStack() as held:
         with step("ingest"):
             lake = held.enter_context(open_lake(site))
+            held.enter_context(cataloguing(lake))
             ingest(lake, last)
         with step("replay"):
             graph = graph_of(lake)
@@ -86,6 +88,7 @@ def replay(
     """Run the site's filter graph over the days, and commit them. Return the number of micro-batches."""
     if last > max([today(lake.site), *Readings(lake).revisions()]):
         raise InputError(f"{last} has not begun, and no export reaches it. Check the date.")
+    keep_recipe(lake, graph)
     micro_batches = replay_days(lake, graph, first, last, engine, pace, slice_length)
     for name, cause in Days(lake).failures(first, last).items():
         log.warning("The rule %s did not run: %s", name, cause)
@@ -100,11 +103,12 @@ def report(lake: Lake, graph: FilterGraph, first: date, last: date) -> Path:
 
 def rewrite_report(site: Site, day: date | None = None) -> Path:
     """Report again on a day that has run, by default the last, with what operators have entered since."""
-    with open_lake(site) as lake:
+    with open_lake(site) as lake, cataloguing(lake):
         committed = Days(lake).committed()
         if not committed or (day and day not in committed):
             raise InputError(f"{f'{day} has not' if day else 'no day has'} been run. Start with waves run.")
         day = day or max(committed)
+        keep_settings(lake, report=day)
         publish(lake)
         return write_report(lake, day, purge_customers(lake, day))
 

@@ -1,7 +1,8 @@
 """The morning run as a scheduler sees it: steps that can each be retried, and the hours that bound them."""
 
 import logging
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from pathlib import Path
@@ -12,8 +13,9 @@ from waves.delivery.sending import send_late, send_morning
 from waves.engines import load_engine
 from waves.errors import WavesError
 from waves.ingest import ingest
-from waves.lake import open_lake
+from waves.lake import Lake, open_lake
 from waves.lake.coverage import awaited_sensors
+from waves.lineage import cataloguing, keep_settings
 from waves.report import report_path
 from waves.runs import Attempt, Recorder, StepName
 from waves.serving import publish
@@ -39,12 +41,12 @@ class Morning:
     def may_start(self) -> bool:
         """Whether the day's exports have all arrived, or it is too late to wait for them."""
         cutoff = self.site.settings.schedule.cutoff
-        with self._step("wait") as attempt:
+        with ExitStack() as held, self._step("wait") as attempt:
             attempt.cause = morning.collect(self.site, repeatedly=True)
-            with open_lake(self.site) as lake:
-                # Only reading the files shows how far they go. None is read twice.
-                ingest(lake, self.day)
-                awaited = awaited_sensors(lake, self.day)
+            lake = self._hold(held)
+            # Only reading the files shows how far they go. None is read twice.
+            ingest(lake, self.day)
+            awaited = awaited_sensors(lake, self.day)
             attempt.awaited = awaited or []
             if awaited is None:
                 return True
@@ -56,22 +58,23 @@ class Morning:
         return True
 
     def ingest(self) -> None:
-        with self._step("ingest"), open_lake(self.site) as lake:
+        with self._working("ingest") as lake:
             ingest(lake, self.day)
 
     def replay(self) -> int:
         schedule = self.site.settings.schedule
         # The hour is that of the day's own morning, so a backfill finds it long past and does not wait for it.
         pace = Pace(schedule.speed, None if schedule.finish_by is None else self._at(schedule.finish_by))
-        with self._step("replay"), open_lake(self.site) as lake:
+        with self._working("replay") as lake:
             return morning.replay(lake, morning.graph_of(lake), self.day, self.day, load_engine(schedule.engine), pace)
 
     def publish(self) -> None:
-        with self._step("publish"), open_lake(self.site) as lake:
+        with self._working("publish") as lake:
+            keep_settings(lake)
             publish(lake)
 
     def report(self) -> Path:
-        with self._step("report"), open_lake(self.site) as lake:
+        with self._working("report") as lake:
             page = morning.report(lake, morning.graph_of(lake), self.day, self.day)
         send_morning(self.site, self.day)
         return page
@@ -88,6 +91,17 @@ class Morning:
             journal.add_missed_deadline(self.day, self._at(hour))
         send_late(self.site, self.day)
         raise WavesError(f"{self.site.name}: the report of {self.day} was not ready at {hour:%H:%M}.")
+
+    @contextmanager
+    def _working(self, name: StepName) -> Iterator[Lake]:
+        with ExitStack() as held, self._step(name):
+            yield self._hold(held)
+
+    def _hold(self, held: ExitStack) -> Lake:
+        """The lake is held past the end of the step, so that the catalog has its outcome."""
+        lake = held.enter_context(open_lake(self.site))
+        held.enter_context(cataloguing(lake))
+        return lake
 
     def _step(self, name: StepName) -> AbstractContextManager[Attempt]:
         return Recorder(self.site, self.day, self.day, self.site.settings.schedule.engine, self.scheduler_run).step(

@@ -6,7 +6,7 @@ from typing import Any
 
 from waves import clock
 from waves.author import author
-from waves.catalog.index import index_version
+from waves.catalog.index import index_again, index_version
 from waves.catalog.model import RAW, Content, Node, Profile
 from waves.catalog.store import Catalog
 from waves.errors import InputError
@@ -56,6 +56,22 @@ def add_version(
         index_version(catalog, node, profile, last)
         catalog.record("update" if last else "create", node)
     return node
+
+
+def restate(catalog: Catalog, version: Node, profile: Profile, properties: Mapping[str, Any], personal: bool) -> None:
+    """Change what is said of a version whose content stays, such as a run that has ended or a file read anew."""
+    db, owner = catalog.db, version.object
+    described = profile.text, json.dumps(list(profile.columns)), json.dumps(dict(profile.preview)), profile.problem
+    with catalog.transaction():
+        db.execute("UPDATE objects SET personal = personal OR ? WHERE id = ?", (personal, owner))
+        row = json.dumps(dict(properties)), profile.media_type, version.id
+        db.execute("UPDATE nodes SET properties = ?, media_type = ? WHERE id = ?", row)
+        db.execute("INSERT OR REPLACE INTO profiles VALUES (?, ?, ?, ?, ?)", (version.id, *described))
+        if catalog.latest(owner).id == version.id:
+            db.execute("DELETE FROM attributes WHERE object = ? AND author IS NULL", (owner,))
+            attributes = [(owner, key, value) for key, values in profile.attributes.items() for value in values]
+            db.executemany("INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, NULL)", attributes)
+        index_again(catalog, catalog.node(version.id))
 
 
 def add_representation(

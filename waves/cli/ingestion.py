@@ -32,13 +32,14 @@ def take_in(
     from waves import clock
     from waves.ingest import ingest
     from waves.lake import Readings, open_lake
+    from waves.lineage import cataloguing
     from waves.site import load_site
     from waves.timeline import ONE_DAY
 
     loaded = load_site(site)
     if missing := [path for path in paths or () if not path.exists()]:
         raise InputError("no such file or folder.", missing[0])
-    with open_lake(loaded) as lake:
+    with open_lake(loaded) as lake, cataloguing(lake):
         (before,) = lake.manifest.execute("SELECT coalesce(max(id), 0) FROM deliveries").fetchone()
         ingest(lake, loaded.calendar.day_of(clock.now()) - ONE_DAY, paths or ())
         query = """

@@ -3,6 +3,7 @@
 import json
 import logging
 import sqlite3
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from waves.errors import InputError
 from waves.ingest.live_files import parse_live
 from waves.ingest.parse import Export, parse_export, sources_of
 from waves.lake import Lake
-from waves.lake.merge import merge_readings
+from waves.lake.merge import merge_readings, series_ids
 from waves.site import Site
 from waves.site.model import digest
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 # Raise it when the reader learns a form that it refused.
 _READER = 2
+_MOST_NAMES, _LONGEST_NAME = 200, 100
 # A long import commits this often, so that it resumes if it is stopped.
 READINGS_A_COMMIT = 20_000_000
 
@@ -65,7 +67,11 @@ def read_delivery(lake: Lake, delivery: sqlite3.Row, unreadable: str | None = No
         "readings": export.readings,
         "first_day": str(min(export.days)) if export.days else None,
         "last_day": str(max(export.days)) if export.days else None,
+        "series": "[]",
+        "turn": lake.manifest.execute("SELECT coalesce(max(turn), 0) + 1 FROM deliveries").fetchone()[0],
     }
+    if not (refused_by or delivery["archive"] or delivery["purged_at"]):
+        outcome |= {"format": export.form.format, "header": json.dumps(_header(lake, export))}
     assignments = ", ".join(f"{column} = :{column}" for column in outcome)
     lake.manifest.execute(f"UPDATE deliveries SET {assignments} WHERE id = :id", {**outcome, "id": delivery["id"]})
     return export
@@ -74,9 +80,28 @@ def read_delivery(lake: Lake, delivery: sqlite3.Row, unreadable: str | None = No
 def merge_exports(lake: Lake, exports: dict[int, Export]) -> None:
     if tags := {tag for export in exports.values() for tag in export.tags}:
         merge_readings(lake, {number: export.delivered for number, export in exports.items()}, tags)
+        ids = series_ids(lake)
+        held = [(json.dumps(_runs(ids[tag] for tag in each.tags)), number) for number, each in exports.items()]
+        lake.manifest.executemany("UPDATE deliveries SET series = ? WHERE id = ?", held)
     for export in exports.values():
         for spool in export.delivered.spools:
             spool.path.unlink()
+
+
+def _header(lake: Lake, export: Export) -> list[str]:
+    """A wide sheet's names are its meters', so none is kept where there are customers among them."""
+    names = [name[:_LONGEST_NAME] for name in export.header[:_MOST_NAMES]]
+    return [] if lake.site.customers and any(map(lake.is_private, names)) else names
+
+
+def _runs(numbers: Iterable[int]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for number in sorted(numbers):
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return runs
 
 
 def sources_version(site: Site, name: str) -> str | None:

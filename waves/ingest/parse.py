@@ -39,6 +39,7 @@ class Export:
 
     delivered: Delivered = field(default_factory=lambda: Delivered([], []))
     form: Form = field(default_factory=Form)
+    header: list[str] = field(default_factory=list)
     tags: set[tuple[str, str]] = field(default_factory=set)
     days: set[date] = field(default_factory=set)
     readings: int = 0
@@ -150,7 +151,7 @@ def _sum_up(export: Export, tables: list[Table], series: SeriesIndex) -> None:
         export.tags.update(tags[each] for each in table.series)
         export.rows += table.rows
         export.unknown_flags |= table.unknown_flags
-        export.form = table.form
+        export.form, export.header = table.form, table.header
         export.date_order = export.date_order or table.date_order
 
 

@@ -49,6 +49,7 @@ class Table:
     series: set[int] = field(default_factory=set)
     unknown_flags: set[str] = field(default_factory=set)
     is_daily: bool = False
+    header: list[str] = field(default_factory=list)
     date_order: str | None = None
     """The site's setting, if it was needed."""
 
@@ -71,6 +72,7 @@ class TableReader:
             table.spool.path.unlink()
             table = self._pass(sheet, number, BlockReader(layout, source, self.site.calendar, found))
         table.date_order = order if from_setting and not source.date_order else None
+        table.header = layout.header.names.cells
         dates = (row[layout.time[0].column] for row in layout.header.body)
         table.is_daily = len(layout.time) == 1 and not source.time_format and not any(map(has_time_of_day, dates))
         if sheet.form.format == "xlsx":

@@ -76,13 +76,13 @@ class _Rivals:
 
 def merge_readings(lake: Lake, deliveries: Mapping[int, Delivered], tags: Collection[tuple[str, str]]) -> None:
     """Rewrite the days in which a reading is new or has changed. Call it inside a transaction."""
-    ids = _series_ids(lake)
+    ids = series_ids(lake)
     # In the file's own order, which is then the stored one, and saves a sort.
     new = dict.fromkeys(tag for each in deliveries.values() for tag in each.series if tag in tags and tag not in ids)
     if len(ids) + len(new) >= EVENT_NUMBERS:
         raise WavesError(f"a site can have at most {EVENT_NUMBERS - 1:,} tags. Check which column names the sensor.")
     lake.manifest.executemany("INSERT INTO series (tag, unit) VALUES (?, ?)", new)
-    ids = _series_ids(lake)
+    ids = series_ids(lake)
     incoming = [
         (number, each, np.array([ids.get(tag, 0) for tag in each.series], np.int32))
         for number, each in deliveries.items()
@@ -100,7 +100,7 @@ def reshelve(lake: Lake) -> None:
             _rewrite(lake, {day: 0 for (day,) in days.fetchall()}, [], series)
 
 
-def _series_ids(lake: Lake) -> dict[tuple[str, str], int]:
+def series_ids(lake: Lake) -> dict[tuple[str, str], int]:
     return {(tag, unit): number for number, tag, unit in lake.manifest.execute("SELECT id, tag, unit FROM series")}
 
 

@@ -20,14 +20,15 @@ _CHAIN = """
         SELECT ? UNION ALL SELECT parent FROM chain JOIN parents ON child = chain.id AND role = 'previous' LIMIT ?)
     SELECT id FROM chain"""
 _PARENTS = """
-    SELECT DISTINCT role, parent, name, personal FROM parents
-    JOIN nodes ON nodes.id = parent JOIN objects ON objects.id = nodes.object
-    WHERE child IN (SELECT value FROM json_each(?)) ORDER BY parent DESC"""
+    SELECT DISTINCT role, parents.parent, name, personal FROM parents
+    JOIN nodes ON nodes.id = parents.parent JOIN objects ON objects.id = nodes.object
+    WHERE child IN (SELECT value FROM json_each(?)) ORDER BY nodes.id DESC"""
 _NOT_KEPT = """
     SELECT DISTINCT gap.value FROM nodes, json_each(properties, '$.not_kept') AS gap
     WHERE nodes.id IN (SELECT value FROM json_each(?)) ORDER BY 1"""
 _CO_PARENTS = """
-    SELECT max(parent) FROM parents JOIN nodes ON nodes.id = parent JOIN objects ON objects.id = nodes.object
+    SELECT max(nodes.id) FROM parents
+    JOIN nodes ON nodes.id = parents.parent JOIN objects ON objects.id = nodes.object
     WHERE child IN (SELECT child FROM parents WHERE parent = :node ORDER BY child DESC LIMIT :children)
       AND object <> :object AND (:personal OR NOT personal)
     GROUP BY object ORDER BY kind IN ('day', 'run'), kind <> :kind, kind, name"""

@@ -1,14 +1,119 @@
-"""Brings the catalog in line with the pipeline's own records."""
+"""Brings the catalog in line with the pipeline's own records. Doing it twice changes nothing.
 
+Those records keep only the latest of each thing. So whatever overwrites them catches up first, in case the last run
+was killed, and again when it has done.
+"""
+
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date
+
+from filelock import FileLock, Timeout
 
 from waves.catalog import Catalog, open_catalog
+from waves.errors import WavesError
+from waves.files import stamp_of
+from waves.filters import FilterGraph
+from waves.lake import Lake
+from waves.lake.store import read_lake
+from waves.lineage.alerts import enter_alerts
+from waves.lineage.days import enter_days
+from waves.lineage.exports import enter_exports
+from waves.lineage.marks import Marks
+from waves.lineage.recipes import enter_recipe
+from waves.lineage.reports import enter_reports, expect_reports
+from waves.lineage.runs import enter_runs
+from waves.lineage.settings import enter_settings
 from waves.site import Site
+
+log = logging.getLogger(__name__)
+
+_RECORDS = ("lake/manifest.sqlite", "journal.sqlite", "runs.sqlite", "reports")
+# A run has a deadline, and what it cannot catalogue now is caught up later.
+_PATIENCE_MS = 10_000
 
 
 @contextmanager
 def catalogued(site: Site) -> Iterator[Catalog]:
     """The catalog, with all that the lake has. It never waits for a run, which catalogues its own work."""
     with open_catalog(site) as catalog:
+        if _is_behind(catalog):
+            with _told(), suppress(Timeout), FileLock(site.var / "run.lock", timeout=0), ExitStack() as held:
+                has_lake = (site.var / _RECORDS[0]).exists()
+                _catch_up(catalog, held.enter_context(read_lake(site)) if has_lake else None)
         yield catalog
+
+
+@contextmanager
+def cataloguing(lake: Lake) -> Iterator[None]:
+    """Catalogue what the block makes, even if it fails. An interruption is not kept waiting."""
+    _keep_up(lake)
+    try:
+        yield
+    except Exception:
+        _keep_up(lake)
+        raise
+    _keep_up(lake)
+
+
+def keep_recipe(lake: Lake, graph: FilterGraph) -> None:
+    """Before a replay: keep the rules and settings that it is about to use."""
+    with _told(), _for_a_run(lake.site) as catalog, catalog.transaction():
+        _catch_up(catalog, lake)
+        enter_recipe(catalog, graph)
+
+
+def keep_settings(lake: Lake, report: date | None = None) -> None:
+    """Before a publication apart from a replay: keep the model that it locates with, and note the report to come."""
+    with _told(), _for_a_run(lake.site) as catalog, catalog.transaction():
+        enter_settings(catalog)
+        expect_reports(catalog, [report] if report else [])
+
+
+def _keep_up(lake: Lake) -> None:
+    with _told(), _for_a_run(lake.site) as catalog:
+        if _is_behind(catalog):
+            _catch_up(catalog, lake)
+
+
+def _catch_up(catalog: Catalog, lake: Lake | None) -> None:
+    """One transaction, in which parents come before their children. The caller holds the lake."""
+    stamps = _stamps(catalog.site)
+    with catalog.transaction():
+        runs = enter_runs(catalog)
+        if lake:
+            has_live = enter_exports(catalog, lake)
+            replaced = enter_days(catalog, lake, runs)
+            enter_alerts(catalog, lake, replaced, has_live)
+            enter_reports(catalog, lake, runs)
+        Marks(catalog).set("stamps", stamps)
+
+
+def _is_behind(catalog: Catalog) -> bool:
+    """A run that was killed changes no file, and neither does a report that is written again."""
+    marks, stamps = Marks(catalog), _stamps(catalog.site)
+    is_awaited = marks.get("unfinished") or marks.get("reports")
+    return any(stamps) and bool(is_awaited or marks.get("stamps") != stamps)
+
+
+def _stamps(site: Site) -> list[list[int]]:
+    return [list(stamp_of(site.var / name) or ()) for name in _RECORDS]
+
+
+@contextmanager
+def _for_a_run(site: Site) -> Iterator[Catalog]:
+    with open_catalog(site) as catalog:
+        catalog.db.execute(f"PRAGMA busy_timeout = {_PATIENCE_MS}")
+        yield catalog
+
+
+@contextmanager
+def _told() -> Iterator[None]:
+    """Operators need the morning's report more than its lineage, whatever has gone wrong."""
+    try:
+        yield
+    except Exception as error:
+        cause = error if isinstance(error, WavesError) else f"{type(error).__name__}: {error}"
+        log.warning("The catalog is not up to date, and will catch up once it can: %s", cause)
+        log.debug("The catalog's failure", exc_info=True)

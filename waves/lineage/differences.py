@@ -10,7 +10,7 @@ from waves.lineage.entries import Reader
 from waves.lineage.model import AlertChange, DayChange, Figure
 
 _MOST_FIGURES = 10
-ALERT_FIGURES = ("kind", "started_at", "detected_at", "ended_at", "flow_m3h", "volume_m3", "confidence", "evidence")
+_ALERT_FIGURES = ("kind", "started_at", "detected_at", "ended_at", "flow_m3h", "volume_m3", "confidence", "evidence")
 
 
 def day_change(reader: Reader, day: Node) -> DayChange | None:
@@ -44,19 +44,19 @@ def alert_change(reader: Reader, alert: Node, redone: Mapping[str, Node]) -> Ale
     stood, stands = (facts.get("verdict", "retracted") != "retracted" for facts in (before, after))
     figures = []
     if stood and stands:
-        names = ALERT_FIGURES
+        names: tuple[str, ...] = _ALERT_FIGURES
         if before["last_day"] < after["last_day"] and after["last_day"] not in redone:
             # The same run took it into a new day, which would have changed it anyway.
             then = _as_it_stood(reader, after, redone.get(before["last_day"]))
             after, names = (then, names) if then else (after, names[:3])
         else:
             names += ("pipe",)
-        figures = list(_figures(*({name: facts.get(name) for name in names} for facts in (before, after))))
+        figures = [each for each in _figures(before, after) if each.name in names]
     if stood == stands and not figures:
         return None
     return AlertChange(
         "changed" if figures else "appeared" if stands else "retracted",
-        earlier and reader.entry(earlier.id),
+        reader.entry(earlier.id) if earlier else None,
         reader.entry(alert.id),
         figures,
     )

@@ -11,7 +11,7 @@ from waves.ingest.raw import sha256_of
 from waves.lineage.differences import alert_change, day_change
 from waves.lineage.entries import Reader
 from waves.lineage.marks import Marks
-from waves.lineage.model import Derived, Entry, Impact, Stretch
+from waves.lineage.model import DayChange, Derived, Entry, Impact, Stretch
 
 _MOST, _MOST_CHANGES = 20, 100
 _DESCENDANTS = """
@@ -61,7 +61,8 @@ def impact_of(catalog: Catalog, reference: str, personal: bool = True) -> Impact
     subject = reader.entry(node.id)
     firsts = (catalog.node(each.first) for each in heirs.get("day", ()))
     redone = {each.properties["day"]: each for each in firsts if each.parent and each.properties}
-    days, changed_days = [], []
+    days: list[DayChange] = []
+    changed_days = []
     for day in redone.values():
         if change := day_change(reader, day):
             changed_days.append(day)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
@@ -32,6 +33,8 @@ class Step:
     cause: str | None
     """Why it failed, or what it went on without. It may name files and settings."""
     process: int
+    number: int = 0
+    """Rises with each step of any run."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,14 @@ def morning_runs(site: Site, day: date) -> list[RecordedRun]:
     return _select(site, query, str(day), site.calendar.span(day).end)
 
 
+def runs_since(site: Site, step: int, unfinished: Sequence[str]) -> list[RecordedRun]:
+    """Those that have begun a step after the one of that number, and those named, oldest first."""
+    query = """
+        SELECT * FROM runs WHERE id IN (SELECT run FROM steps WHERE id > ? UNION SELECT value FROM json_each(?))
+        ORDER BY rowid"""
+    return _select(site, query, step, json.dumps(unfinished))
+
+
 def _select(site: Site, query: str, *values: object) -> list[RecordedRun]:
     if not (path := record_path(site)).exists():
         return []
@@ -120,4 +131,4 @@ def _step(site: Site, record: sqlite3.Connection, row: sqlite3.Row) -> Step:
         outcome = "stopped" if row["outcome"] == "running" else row["outcome"]
     elif (row["name"], outcome) == ("wait", "running"):
         outcome = "waiting"
-    return Step(row["name"], row["started_at"], row["ended_at"], outcome, row["cause"], row["process"])
+    return Step(row["name"], row["started_at"], row["ended_at"], outcome, row["cause"], row["process"], row["id"])

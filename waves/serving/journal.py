@@ -63,6 +63,10 @@ class Journal:
         cut = 1 + len(ALERT_COLUMNS)
         return [Published(row[0], Alert(*row[1:cut]), *row[cut:]) for row in rows]
 
+    def saved_since(self, row: int) -> list[Published]:
+        """`row` is the `alerts` of a revision."""
+        return self._alerts("WHERE rowid > ? ORDER BY rowid", row)
+
     def has_alert(self, alert_id: str) -> bool:
         return self._connection.execute("SELECT 1 FROM alerts WHERE id = ?", (alert_id,)).fetchone() is not None
 

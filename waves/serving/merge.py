@@ -23,7 +23,7 @@ from waves.timeline import ALWAYS, ONE_DAY, Instant
 
 def merge_alerts(lake: Lake) -> None:
     """All that is slow is done before the transaction, which merges anew only what the speed layer has a word on."""
-    publication, found = _publication(lake), _by_subject(_found(lake))
+    publication, found = publication_of(lake), _by_subject(_found(lake))
     with open_journal(lake.site) as journal:
         known = _by_subject(alerts := journal.alerts())
         midnight = publication.until if publication else ALWAYS
@@ -39,7 +39,7 @@ def merge_alerts(lake: Lake) -> None:
         trim_archive(lake, publication.until)
 
 
-def _publication(lake: Lake) -> Publication | None:
+def publication_of(lake: Lake) -> Publication | None:
     """A day that is run before it is over stays the speed layer's, which would otherwise be deaf until midnight."""
     days, calendar = Days(lake), lake.site.calendar
     today = calendar.day_of(clock.now())

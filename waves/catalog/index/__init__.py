@@ -6,7 +6,7 @@ from waves.catalog.index.search import PAGE_SIZE, Hit, Results, grouping, search
 from waves.catalog.index.similarity import Similar, similar
 from waves.catalog.index.tags import Attribute, attributes_of, tag, untag
 from waves.catalog.index.thesaurus import Concept, Thesaurus
-from waves.catalog.index.upkeep import forget, index_version, rebuild, reindex
+from waves.catalog.index.upkeep import forget, index_again, index_version, rebuild, reindex
 
 __all__ = [
     "PAGE_SIZE",
@@ -22,6 +22,7 @@ __all__ = [
     "attributes_of",
     "forget",
     "grouping",
+    "index_again",
     "index_version",
     "rebuild",
     "reindex",

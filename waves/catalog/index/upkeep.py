@@ -29,6 +29,11 @@ def reindex(catalog: Catalog, owner: int) -> None:
         catalog.touch(owner)
 
 
+def index_again(catalog: Catalog, version: Node) -> None:
+    """Part of the transaction that changes the version's profile."""
+    _write(catalog, thesaurus_of(catalog), version)
+
+
 def forget(catalog: Catalog, *things: Object | Node) -> None:
     """Erase the profiles of these versions, or of all the versions of these objects, and all that came of them.
 

@@ -2,7 +2,8 @@
 
 import typer
 
-from waves.cli.lake import finding
+from waves.cli.lake import finding, lineage
 
 app = typer.Typer(help="The lake's catalog: find a file, and trace a figure to its sources.", no_args_is_help=True)
 app.add_typer(finding.app)
+app.add_typer(lineage.app)

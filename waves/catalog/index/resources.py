@@ -97,7 +97,7 @@ def _read(catalog: Catalog, files: list[Path]) -> tuple[list[Resource], list[Qua
             sha256, found, problem = "", [], str(error.within(name))
             log.warning("%s The thesaurus stays as it was.", problem)
         quads += found
-        if problem or file in _BUILT_IN or any(map(is_skos, found)):
+        if problem or found:
             when = since.get((name, sha256)) or clock.now()
             resources.append(Resource(name, _BUILT_IN.get(file, "thesaurus"), sha256, when, problem))
     return resources, quads
@@ -106,6 +106,8 @@ def _read(catalog: Catalog, files: list[Path]) -> tuple[list[Resource], list[Qua
 @lru_cache(16)
 def _parsed(file: Path, base: str | None, _stamp: object) -> tuple[str, list[Quad]]:
     quads = list(filter(is_read, read_quads(file, base)))
+    if file not in _BUILT_IN and not any(map(is_skos, quads)):
+        return "", []
     with file.open("rb") as source:
         return hashlib.file_digest(source, "sha256").hexdigest(), quads
 

@@ -32,7 +32,7 @@ def is_skos(quad: Quad) -> bool:
 
 
 def concepts_in(quads: Iterable[Quad]) -> list[Concept]:
-    """Concepts that match exactly, or have one tag, become one. What was said first names it."""
+    """Concepts that match exactly, or share a preferred label, become one. What was said first names it."""
     labels: dict[tuple[str, object], list[tuple[str, str]]] = defaultdict(list)
     links: dict[object, list[tuple[str, str]]] = defaultdict(list)
     for subject, predicate, value, _ in quads:
@@ -50,7 +50,7 @@ def concepts_in(quads: Iterable[Quad]) -> list[Concept]:
 
     named = [iri for iri, predicate in labels if predicate == _PREFERRED]
     first: dict[str, str] = {}
-    twins = [(first.setdefault(folded(tag_of([iri])), iri), iri) for iri in named]
+    twins = [(first.setdefault(folded(label), iri), iri) for iri in named for _, label in labels[iri, _PREFERRED]]
     groups = _merged(named, [*twins, *links[_SAME]])
     tags = {member: tag_of(members) for members in groups for member in members}
     broader, classes = defaultdict(set), defaultdict(list)

@@ -1,8 +1,11 @@
+import shlex
+
 import pytest
 import rdflib
 from rdflib.namespace import FOAF, RDF, SKOS
 
 from tests.catalog.indexed import enter, names, new_catalog, tags
+from tests.test_docs import examples
 from waves.author import AUTHOR
 from waves.catalog.index import attributes_of, grouping, resources_of, search, tag, thesaurus_of, untag
 from waves.catalog.index.words import folded
@@ -142,3 +145,12 @@ def test_a_broken_file_leaves_the_thesaurus_as_it_was(catalog, caplog):
     assert search(catalog, "fuite").total == 1
     assert resources_of(catalog)[-1].problem.startswith("knowledge/words.ttl, line 4")
     assert caplog.text.count("The thesaurus stays as it was") == 1
+
+
+def test_the_manuals_examples(cli, catalog):
+    enter(catalog, "inbox/jan.csv", "Un renard", ["time", "F1"], kind="export", format="csv")
+    know(catalog, examples("docs/search.md", "turtle")[0])
+    lines = examples("docs/search.md", "sh")[0].replace("riverside", shlex.quote(str(catalog.site.folder))).splitlines()
+    printed = [cli(*shlex.split(line, comments=True)[1:]).out for line in lines]
+    assert "Un [renard]" in printed[0] and "inbox/jan.csv" in printed[1]
+    assert "checked" in printed[3] and "checked" not in printed[4] and "joint suintant" in printed[5]

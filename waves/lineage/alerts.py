@@ -14,6 +14,7 @@ from waves.lineage.days import day_of
 from waves.lineage.exports import export_of
 from waves.lineage.marks import Marks
 from waves.lineage.outcomes import facts_of
+from waves.lineage.privacy import PRIVATE_FACTS
 from waves.lineage.profiles import dated
 from waves.lineage.settings import noted_settings
 from waves.serving.journal import Journal, open_journal
@@ -81,7 +82,7 @@ class _Alerts:
             **sources,
         }
         if personal := catalog.site.is_personal(alert):
-            properties |= dict.fromkeys(("sensor", "flow_m3h", "volume_m3", "evidence"))
+            properties |= dict.fromkeys(PRIVATE_FACTS)
         known = catalog.named(name)
         last = catalog.latest(known.id) if known else None
         if last and (last.purged_at or self._is_same(last, properties, parents)):

@@ -30,6 +30,7 @@ _CO_PARENTS = """
     SELECT max(nodes.id) FROM parents
     JOIN nodes ON nodes.id = parents.parent JOIN objects ON objects.id = nodes.object
     WHERE child IN (SELECT child FROM parents WHERE parent = :node ORDER BY child DESC LIMIT :children)
+      AND nodes.id NOT IN (SELECT parent FROM parents WHERE child = :node)
       AND object <> :object AND (:personal OR NOT personal)
     GROUP BY object ORDER BY kind IN ('day', 'run'), kind <> :kind, kind, name"""
 

@@ -94,11 +94,12 @@ def _is_behind(catalog: Catalog) -> bool:
     """A run that was killed changes no file, and neither does a report that is written again."""
     marks, stamps = Marks(catalog), _stamps(catalog.site)
     is_awaited = marks.get("unfinished") or marks.get("reports")
-    return any(stamps) and bool(is_awaited or marks.get("stamps") != stamps)
+    return any(stamps[: len(_RECORDS)]) and bool(is_awaited or marks.get("stamps") != stamps)
 
 
 def _stamps(site: Site) -> list[list[int]]:
-    return [list(stamp_of(site.var / name) or ()) for name in _RECORDS]
+    """The count is there for a meter that has just been declared a customer's."""
+    return [*(list(stamp_of(site.var / name) or ()) for name in _RECORDS), [len(site.customers)]]
 
 
 @contextmanager

@@ -40,6 +40,8 @@ def day_change(reader: Reader, day: Node) -> DayChange | None:
 def alert_change(reader: Reader, alert: Node, redone: Mapping[str, Node]) -> AlertChange | None:
     """From the version before. `redone` has the days that were computed again."""
     earlier = reader.catalog.node(alert.parent) if alert.parent else None
+    if earlier and earlier.purged_at:
+        return None
     before, after = earlier.properties if earlier else {}, alert.properties
     stood, stands = (facts.get("verdict", "retracted") != "retracted" for facts in (before, after))
     figures = []

@@ -16,6 +16,7 @@ from waves.catalog.model import Content
 from waves.files import stamp_of
 from waves.lake import Lake
 from waves.lineage.marks import Marks
+from waves.lineage.privacy import hide_new_customers
 from waves.lineage.profiles import LONGEST_TEXT, dated
 from waves.lineage.readings import count_readings, stored_series
 from waves.site.model import digest
@@ -40,7 +41,7 @@ def enter_exports(catalog: Catalog, lake: Lake) -> bool:
     marks, manifest = Marks(catalog), lake.manifest
     (end,) = manifest.execute("SELECT coalesce(max(turn), 0) FROM deliveries").fetchone()
     reached, customers = marks.position("deliveries", end), marks.get("customers") or {"last": 0, "version": digest("")}
-    if _customers(lake, customers["last"]) != customers["version"]:
+    if hide_new_customers(catalog) or _customers(lake, customers["last"]) != customers["version"]:
         reached = 0
     deliveries = manifest.execute("SELECT * FROM deliveries WHERE turn > ?", (reached,)).fetchall()
     exports = _Exports(catalog, lake)
@@ -72,10 +73,10 @@ class _Exports:
     def enter(self, delivery: sqlite3.Row) -> Node:
         catalog, sha256 = self.catalog, delivery["sha256"] or None
         series = [self._series[each] for each in self._series_of(delivery)]
-        personal = self._is_personal(delivery, series)
         public = (each for each in series if not each["customer"])
-        found = (match.sensor.id for each in public for match in match_tag(catalog.site, each["tag"], each["unit"]))
-        sensors = sorted(set(found) - catalog.site.customers)
+        found = {match.sensor.id for each in public for match in match_tag(catalog.site, each["tag"], each["unit"])}
+        personal = bool(found & catalog.site.customers) or self._is_personal(delivery, series)
+        sensors = sorted(found - catalog.site.customers)
         sectors = sorted({sector for sensor in sensors for sector in self._sectors[sensor]})
         profile, properties = _profile(delivery, sensors, sectors, personal), _properties(delivery)
         if (node := export_of(catalog, delivery["id"])) and node.sha256 == sha256:

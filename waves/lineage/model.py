@@ -58,7 +58,7 @@ class Branch:
     left_out: Mapping[str, int] = field(default_factory=dict)
     """How many more parents there are, by role."""
     not_kept: Sequence[str] = ()
-    """Of `readings`, `rule`, `settings`, `model` and `run`, those whose version cannot be known."""
+    """Of `day`, `readings`, `rule`, `settings`, `model` and `run`, those whose version cannot be known."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Lineage:
     left_out: Mapping[str, int]
     not_kept: Sequence[str]
     co_parents: Sequence[Entry]
-    """The other parents of what was last made from it."""
+    """The other parents of what was last made from it, apart from its own."""
     more_co_parents: int
 
 

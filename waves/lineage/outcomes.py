@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from waves.results import END, FAILURES, SECTOR_DAYS, Alert
 from waves.site.model import digest
 from waves.timeline import DAY
 
+_DAMAGE = OSError, pa.ArrowInvalid
 _SECTOR_FIGURES = ("night_flow_m3h", "mean_inflow_m3h", "volume_m3", "coverage")
 
 
@@ -26,20 +28,20 @@ def outcomes(lake: Lake, folder: str, days: Sequence[date]) -> list[dict[str, An
     found: list[dict[str, Any]] = [{"sectors": {}, "alerts": _alerts(lake, day), "rules": {}} for day in days]
     by_day, calendar, place = dict(zip(days, found, strict=True)), lake.site.calendar, lake.folder / RESULTS / folder
     ends = {day: calendar.span(day).end for day in days}
-    if (file := place / f"{SECTOR_DAYS}.parquet").exists():
-        with file.open("rb") as source:
-            for batch in pq.ParquetFile(source).iter_batches(use_threads=False):
-                columns = (batch[name].to_pylist() for name in ("day", "sector", *_SECTOR_FIGURES))
-                for end, day, sector, *figures in zip(batch[END].cast(pa.int64()).to_pylist(), *columns, strict=True):
-                    # A later row completes the day from the next one's readings, and is that one's result.
-                    if ends.get(day) == end:
-                        by_day[day]["sectors"][sector] = dict(zip(_SECTOR_FIGURES, map(rounded, figures), strict=True))
+    # One damaged file must not keep all that follows out of the catalog.
+    with suppress(*_DAMAGE), (place / f"{SECTOR_DAYS}.parquet").open("rb") as source:
+        for batch in pq.ParquetFile(source).iter_batches(use_threads=False):
+            columns = (batch[name].to_pylist() for name in ("day", "sector", *_SECTOR_FIGURES))
+            for end, day, sector, *figures in zip(batch[END].cast(pa.int64()).to_pylist(), *columns, strict=True):
+                # A later row completes the day from the next one's readings, and is that one's result.
+                if ends.get(day) == end:
+                    by_day[day]["sectors"][sector] = dict(zip(_SECTOR_FIGURES, map(rounded, figures), strict=True))
     bounds = np.array([(calendar.midnight(day), ends[day]) for day in days]).ravel()
     for file in sorted(place.glob("rule_*.parquet")):
         for outcome, fingerprint in zip(found, _fingerprints(file, bounds), strict=True):
             outcome["rules"] |= {file.stem.removeprefix("rule_").replace("_", "-"): fingerprint} if fingerprint else {}
-    if (place / f"{FAILURES}.parquet").exists():
-        for day, outcome in by_day.items():
+    for day, outcome in by_day.items() if (place / f"{FAILURES}.parquet").exists() else ():
+        with suppress(*_DAMAGE):
             outcome["rules"] |= dict.fromkeys(Days(lake).failures(day), "failed")
     return found
 
@@ -65,7 +67,7 @@ def _alerts(lake: Lake, day: date) -> list[dict[str, Any]]:
 def _fingerprints(file: Path, bounds: np.ndarray) -> list[str | None]:
     """Of each day's count of rows, and of the sums of their numbers, weighted by the hour. Order plays no part."""
     days, totals = len(bounds) // 2, defaultdict[str, Any](float)
-    with file.open("rb") as source:
+    with suppress(*_DAMAGE), file.open("rb") as source:
         table = pq.ParquetFile(source)
         numbers = [each.name for each in table.schema_arrow if each.type in (pa.float64(), pa.int64(), pa.bool_())]
         numbers = [name for name in numbers if not name.startswith("@")]

@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -60,5 +60,6 @@ def stored_series(lake: Lake, delivery: sqlite3.Row) -> set[int]:
 def _stored(lake: Lake, first: str, last: str, columns: list[str]) -> Iterator[pa.Table]:
     paths = lake.manifest.execute("SELECT path FROM reading_files WHERE day BETWEEN ? AND ?", (first, last)).fetchall()
     for (path,) in paths:
-        with Path(lake.folder, path).open("rb") as file:
+        # One damaged file must not keep all that follows out of the catalog.
+        with suppress(OSError, pa.ArrowInvalid), (lake.folder / path).open("rb") as file:
             yield pq.ParquetFile(file).read(columns, use_threads=False)

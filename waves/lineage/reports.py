@@ -54,6 +54,9 @@ def _enter(catalog: Catalog, day: date, file: Path, run: Node | None, personal: 
     kept = keep_bytes(site, content)
     parents = [*_shown(catalog, [f"days/{day}"], "day")]
     parents += _shown(catalog, (f"alerts/{each}" for each in dict.fromkeys(_ALERT.findall(page))), "alert")
+    # In a lake that is older than its catalog, the day may have been computed again since.
+    if is_outdated := any(node.created_at > at for node, role in parents if role == "day"):
+        parents = []
     if last and last.sha256 == kept.sha256 and (at <= last.created_at or _has_parents(catalog, last, parents)):
         return
     language = file.suffixes[0][1:] if len(file.suffixes) > 1 else site.settings.language
@@ -65,7 +68,7 @@ def _enter(catalog: Catalog, day: date, file: Path, run: Node | None, personal: 
         "report",
         kept,
         Profile(_HTML, text, attributes={**attributes, **dated(day, day)}),
-        properties={"day": str(day), "last_day": str(day)},
+        properties={"day": str(day), "last_day": str(day), "not_kept": ["day"] if is_outdated else []},
         parents=[*parents, *([(run, "run")] if run else [])],
         description="It was written again." if last else None,
         personal=personal,

@@ -12,6 +12,7 @@ _Tree = tuple[str, Sequence["_Tree"]]
 
 _ROLES = {"previous": "day before", "equivalent": "same network as", "live": "live readings"}
 _NOT_KEPT = {
+    "day": "the day as it then stood, which has been computed again since",
     "readings": "which exports gave the readings (those listed covered the day when it was computed)",
     "rule": "the text of the rules",
     "settings": "the settings' files",
@@ -27,7 +28,7 @@ class Wording:
 
     def lineage(self, lineage: Lineage) -> Iterator[str]:
         yield self._entry(lineage.subject)
-        branches = self._branches(lineage.parents, lineage.left_out, lineage.not_kept)
+        branches = self._branches(lineage, set())
         yield from _drawn(branches) if branches else ["It was made from nothing else in the catalog."]
         if lineage.co_parents:
             more = f", and {lineage.more_co_parents:,} more" if lineage.more_co_parents else ""
@@ -88,17 +89,26 @@ class Wording:
             return ", ".join(f"{key} {self._value(key, each)}" for key, each in figures.items())
         return f"{self.calendar.local(int(value)):%Y-%m-%d %H:%M}" if name.endswith("_at") else str(value)
 
-    def _branches(self, parents: Sequence[Branch], left_out: Mapping[str, int], not_kept: Sequence[str]) -> list[_Tree]:
+    def _branches(self, child: Lineage | Branch, told: set[str | None]) -> list[_Tree]:
+        """What is `told` already is not told again under each run of days, apart from their files."""
+        parents = [each for each in child.parents if each.role == "readings" or each.entry.reference not in told]
+        gaps = [each for each in child.not_kept if each not in told]
+        told.update(filter(None, (each.entry.reference for each in parents if not each.days)), gaps)
+        built_in = [each for each in parents if each.entry.properties.get("is_built_in")]
         trees: list[_Tree] = []
         for each in parents:
-            what = self._entry(each.entry)
-            if each.last:
-                what = f"{each.entry.reference} to {each.last.reference}  {each.days:,} days"
-            what += "  (holds its readings)" if each.holds_subject else ""
-            below = self._branches(each.parents, each.left_out, each.not_kept)
-            trees.append((f"{_ROLES.get(each.role, each.role)}: {what}", below))
-        trees += ((f"{_ROLES.get(role, role)}: {count:,} more", ()) for role, count in left_out.items())
-        return trees + [(f"not kept: {_NOT_KEPT[each]}", ()) for each in not_kept]
+            if len(built_in) < 2 or each not in built_in:
+                trees.append((self._branch(each), self._branches(each, told)))
+            elif each is built_in[0]:
+                trees.append((f"built-in rules: {_names([rule.entry for rule in built_in]).replace('rules/', '')}", ()))
+        trees += ((f"{_ROLES.get(role, role)}: {count:,} more", ()) for role, count in child.left_out.items())
+        return trees + [(f"not kept: {_NOT_KEPT[each]}", ()) for each in gaps]
+
+    def _branch(self, branch: Branch) -> str:
+        what = self._entry(branch.entry)
+        if branch.last:
+            what = f"{branch.entry.reference} to {branch.last.reference}  {branch.days:,} days"
+        return f"{_ROLES.get(branch.role, branch.role)}: {what}" + "  (holds its readings)" * branch.holds_subject
 
     def _entry(self, entry: Entry) -> str:
         sha256 = entry.sha256 and f"sha256:{entry.sha256}"

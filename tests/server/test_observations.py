@@ -52,6 +52,11 @@ QUERIES = {
     "a regular expression": f'SELECT ?s ?v {{ {READ} ?s rdfs:label ?name FILTER REGEX(?name, "^[FP].$") {HOUR} }}',
     "any property": f"SELECT ?o ?p {{ ?o sosa:resultTime ?t ; ?p [] {HOUR} }}",
     "one observation": "SELECT ?p { <observation/E-EVENT> ?p ?x }",
+    "a listed observation": f"SELECT ?v {{ VALUES ?o {{ <observation/E-EVENT> <sensor/F1> }} {READ} }}",
+    "an observation by a filter": f"SELECT ?v {{ {READ} FILTER (?o = <observation/E-EVENT>) }}",
+    "all about a listed observation": "SELECT ?p ?x { VALUES ?o { <observation/E-EVENT> } ?o ?p ?x }",
+    "listed times": f"SELECT ?v {{ {READ} VALUES ?t {{ '2024-01-02T11:00:00Z'^^xsd:dateTime }} }}",
+    "either property": f"SELECT ?x {{ ?o sosa:resultTime ?t ; sosa:madeBySensor|sosa:hasResult ?x {HOUR} }}",
     "a named graph": f"SELECT DISTINCT ?g {{ {READ} GRAPH ?g {{ ?s a sosa:Sensor }} }}",
     "ask": f"ASK {{ {READ} FILTER (?v > 90) }}",
     "ask in vain": f"ASK {{ {READ} FILTER (?v > 1e9) }}",
@@ -101,6 +106,28 @@ def test_the_answer_is_that_of_a_store_with_every_reading(folder, stores, name):
     expected = plain(oracle.query(query, base_iri=IDS.base, prefixes=PREFIXES))
     assert expected or name in ("no such sensor", "ask in vain", "a bound outside a slice")
     assert plain(query_site(load_site(folder), store, query)) == expected
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "?o (sosa:madeBySensor|waves:feeds)+ ?x",
+        "FILTER EXISTS { GRAPH ?g { ?z rdfs:label 'F1' FILTER (?z = ?s) } }",
+    ],
+)
+def test_what_cannot_be_split_between_the_lake_and_the_store_is_refused(folder, stores, pattern):
+    with pytest.raises(InputError, match="observations and the triplestore"):
+        query_site(load_site(folder), stores[0], f"SELECT * {{ {READ} {pattern} {HOUR} }}")
+
+
+def test_a_meter_that_is_a_customer_s_for_a_time_is_hidden_for_all_time(stores, tmp_path):
+    meter = '{ measures = "flow", unit = "m3/h", customer = true, sector = "North" }'
+    before = meter.replace("customer = true", "until = 2024-01-03")
+    make_site(tmp_path, SITE.replace(meter, f"[{before}, {meter.replace('{', '{ from = 2024-01-03,')}]"))
+    deliver(tmp_path, works_readings("2024-01-01", "2024-01-02").assign(H1=0.25))
+    run(tmp_path, "2024-01-02")
+    query = f"ASK {{ {READ} FILTER (?v = 0.25) }}"
+    assert [bool(query_site(load_site(tmp_path), stores[0], query, customers=may)) for may in (1, 0)] == [True, False]
 
 
 def test_a_query_that_does_not_compile_reads_only_what_it_bounds(folder, stores, monkeypatch):

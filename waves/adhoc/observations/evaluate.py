@@ -118,7 +118,7 @@ def _load(lake: Lake, reach: Reach, customers: bool) -> int:
         [
             row["entry"]
             for row in readings.bindings.entries.select(["entry", "sensor"]).to_pylist()
-            if customers or not sensors[row["entry"]].entry.customer
+            if customers or sensors[row["entry"]].id not in lake.site.customers
             if reach.sensors is None or NamedNode(prefix + row["sensor"]) in reach.sensors
         ]
     )

@@ -1,7 +1,7 @@
 """Finds which readings can bear on a query's answer, so that no others are read."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import reduce
@@ -118,12 +118,11 @@ def _learn(node: object, known: Known) -> Known:
                 narrow(variable, reach)
         for place, variable in enumerate(part.variables) if isinstance(part, Values) else ():
             if None not in (terms := frozenset(row[place] for row in getattr(part, "rows", ()))):
-                narrow(variable, Reach(sensors=terms))
+                narrow(variable, _among(terms))
     patterns = [pattern.terms for part in parts if isinstance(part, Bgp) for pattern in part.patterns]
     for subject, predicate, value in patterns:
-        if isinstance(subject, NamedNode) and (event := re.search(r"/E-(\d{1,20})", subject.value)):
-            at = (int(event[1]) // EVENT_NUMBERS + EVENT_EPOCH_MS) * MILLISECOND
-            narrow(subject, Reach(Span(at, at + MILLISECOND)))
+        if stamp := _stamp_of(subject):
+            narrow(subject, Reach(stamp))
         if predicate == SOSA.resultTime:
             narrow(subject, Reach(learnt[value].span if value in learnt else _around(value)))
         elif predicate == SOSA.madeBySensor:
@@ -139,7 +138,7 @@ def _tested(test: Expression) -> Iterator[tuple[Var, Reach]]:
         return
     first, rest = next(iter(test.arguments), None), test.arguments[1:]
     if test.function in ("=", "IN") and isinstance(first, Var) and all(isinstance(each, NamedNode) for each in rest):
-        yield first, Reach(sensors=frozenset(rest))
+        yield first, _among(rest)
     elif test.function in _MIRRORED:
         for variable, operator, value in ((first, test.function, rest[0]), (rest[0], _MIRRORED[test.function], first)):
             if isinstance(variable, Var):
@@ -148,6 +147,21 @@ def _tested(test: Expression) -> Iterator[tuple[Var, Reach]]:
                     variable,
                     Reach(Span(ALWAYS if "<" in operator else near.start, FOREVER if ">" in operator else near.end)),
                 )
+
+
+def _among(terms: Collection[object]) -> Reach:
+    """Of a variable that is one of these, and may stand for an observation, a time or a sensor."""
+    if all(isinstance(each, NamedNode) and not _stamp_of(each) for each in terms):
+        return Reach(sensors=frozenset(terms))
+    return reduce(or_, (Reach(_stamp_of(each) or _around(each)) for each in terms))
+
+
+def _stamp_of(term: object) -> Span | None:
+    """An observation's name holds its time."""
+    if isinstance(term, NamedNode) and (event := re.search(r"/observation/E-(\d{1,20})", term.value)):
+        at = (int(event[1]) // EVENT_NUMBERS + EVENT_EPOCH_MS) * MILLISECOND
+        return Span(at, at + MILLISECOND)
+    return None
 
 
 def _around(term: object) -> Span:

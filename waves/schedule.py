@@ -87,9 +87,10 @@ class Morning:
             return True
         if clock.now() < self._at(hour):
             return False
+        # First, since a damaged journal may be why it is late.
+        send_late(self.site, self.day)
         with open_journal(self.site) as journal:
             journal.add_missed_deadline(self.day, self._at(hour))
-        send_late(self.site, self.day)
         raise WavesError(f"{self.site.name}: the report of {self.day} was not ready at {hour:%H:%M}.")
 
     @contextmanager

@@ -7,6 +7,7 @@ import waves
 from tests.receivers import Hook, recipient, text
 from tests.sites import TOWN, make_site
 from waves import clock
+from waves.care.watch import keeping_watch
 from waves.report.editions import store_editions
 from waves.report.summary import Summary, store_summary
 from waves.runs import Recorder
@@ -91,3 +92,26 @@ def test_no_false_notice(site, it_is, told, days):
     for day in days:
         report_on(site, day)
     assert told("09:00") == []
+
+
+def test_a_damaged_journal_fails_the_run_and_does_not_hold_back_the_notice(tmp_path, box, it_is):
+    site = waves.load_site(make_site(tmp_path, TOWN + box.settings + recipient("duty@example.org")))
+    it_is("2024-01-21 07:30")
+    with suppress(waves.WavesError), step(site, "publish"):
+        raise waves.WavesError("the journal is damaged.")
+    (site.var / "journal.sqlite").write_bytes(b"junk" * 1000)
+    it_is("2024-01-21 09:00")
+    with keeping_watch(site):
+        (notice,) = box.wait_for(1, 10)
+    assert "the journal is damaged" in text(notice)
+
+
+def test_nor_does_it_keep_the_scheduler_from_telling(site, box, it_is):
+    it_is("2024-01-21 07:30")
+    with suppress(waves.WavesError), step(site, "publish"):
+        raise waves.WavesError("the journal is damaged.")
+    (site.var / "journal.sqlite").write_bytes(b"junk" * 1000)
+    it_is("2024-01-21 09:00")
+    with pytest.raises(waves.WavesError):
+        Morning(site, DAY).is_delivered()
+    assert len(box.received) == 1

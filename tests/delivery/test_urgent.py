@@ -160,3 +160,20 @@ def test_a_worker_alone_tells_of_a_burst_and_the_morning_of_its_retraction(live_
         "Urgent: Burst in sector North",
         "Retracted: Burst in sector North",
     ]
+
+
+def test_the_watch_learns_from_the_list_of_sensors_that_a_meter_is_a_customer_s(tmp_path, box):
+    def list_meter(customer):
+        (tmp_path / "sensors.csv").write_text(f"id,measures,unit,customer\nF1,flow,m3/h,{customer}\n")
+
+    list_meter("false")
+    billing = recipient("billing@example.org", customers=True)
+    settings = f'sensors = "sensors.csv"\n{box.settings}{DUTY}{billing}'
+    site = waves.load_site(make_site(tmp_path, settings))
+    with keeping_watch(site):
+        tell(site, alert())
+        box.wait_for(2)
+        list_meter("true")
+        tell(site, alert("pressure", sensor="F1"))
+        wait_for(lambda: len(box.to("billing@example.org")) == 2)
+    assert len(box.to("duty@example.org")) == 1

@@ -4,8 +4,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
 from threading import Event, Thread
 
 from waves import clock
@@ -17,7 +16,9 @@ from waves.delivery.readers import channels_of
 from waves.delivery.reports import post_forgotten_report
 from waves.delivery.urgent import post_urgent
 from waves.errors import InputError, WavesError
-from waves.site import Site, load_site
+from waves.files import stamp_of
+from waves.site import Site
+from waves.site.load import edits_of, load_site
 from waves.timeline import ONE_DAY
 
 log = logging.getLogger(__name__)
@@ -30,11 +31,13 @@ _SECONDS_TO_STOP = 3
 
 
 def post_what_is_due(site: Site) -> None:
+    """One that fails holds back no other: a damaged journal is the very reason for a late notice."""
     if site.settings.recipients:
-        with open_outbox(site.var) as outbox:
+        yesterday = site.calendar.day_of(clock.now()) - ONE_DAY
+        with open_outbox(site.var) as outbox, ExitStack() as afterwards:
+            afterwards.callback(post_late, outbox, site, yesterday, lambda: health(site).state)
+            afterwards.callback(post_forgotten_report, outbox, site)
             post_urgent(outbox, site)
-            post_forgotten_report(outbox, site)
-            post_late(outbox, site, site.calendar.day_of(clock.now()) - ONE_DAY, lambda: health(site).state)
 
 
 @contextmanager
@@ -73,7 +76,7 @@ class _Watch:
             stop.wait(min(max(_SECONDS_A_LOOK, (time.thread_time() - spent) / _BUSIEST), _SECONDS_A_REVIEW))
 
     def _look(self) -> None:
-        settings, journal = _stamp(self._site.folder / "site.toml"), _stamp(self._site.var / "journal.sqlite")
+        settings, journal = edits_of(self._site.folder), stamp_of(self._site.var / "journal.sqlite")
         if settings != self._settings:
             self._settings, self._review_at = settings, 0
             # The process that we run beside tells of the mistake.
@@ -85,10 +88,3 @@ class _Watch:
                 post_what_is_due(self._site)
         finally:
             self.courier.start(channels_of(self._site))
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        found = path.stat()
-        return found.st_mtime_ns, found.st_size
-    return None

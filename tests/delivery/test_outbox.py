@@ -1,5 +1,6 @@
 """The outbox and its two channels, against real servers."""
 
+import asyncio
 import json
 import signal
 import ssl
@@ -201,3 +202,15 @@ def test_a_webhook_over_tls_with_a_secret_of_its_own(tmp_path, certified, cli):
         assert [event["data"]["site"] for event in hook.events] == ["Town"]
     listed = cli("outbox", "list", tmp_path, "--format", "json").out
     assert json.loads(listed)["messages"][0]["state"] == "sent" and "abc" not in listed
+
+
+def test_a_server_that_scans_a_mail_before_it_answers_gets_it_once(tmp_path, monkeypatch):
+    class Scanning(Mailbox):
+        async def handle_DATA(self, *given):
+            reply = await super().handle_DATA(*given)
+            await asyncio.sleep(1.5)
+            return reply
+
+    monkeypatch.setattr("waves.delivery.mail.TIMEOUT_SECONDS", 1)
+    with Scanning() as box:
+        assert [each.state for each in drained(queued(tmp_path, box.settings + DUTY))] == ["sent"]

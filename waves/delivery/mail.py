@@ -24,6 +24,8 @@ from waves.site.delivery import MAIL_PASSWORD, Mail
 from waves.timeline import moment
 
 TIMEOUT_SECONDS = 20
+# RFC 5321 §4.5.3.2.6. A server may scan a mail that it has taken before it answers, and to hang up would repeat it.
+_SECONDS_FOR_A_VERDICT = 600
 _LONGEST_SUBJECT = 250
 _NEEDS_SIGN_IN, _TOO_LARGE = 530, 552
 
@@ -76,7 +78,10 @@ class MailServer:
                 blame = Rejected if code == _TOO_LARGE else Unreachable
                 raise blame(f"the mail server refuses a mail from {self.settings.sender}: {_reply(code, words)}")
             _step(lambda: smtp.rcpt(message.address), "the address")
+            assert smtp.sock
+            smtp.sock.settimeout(_SECONDS_FOR_A_VERDICT)
             _step(lambda: smtp.data(body), "the message")
+            smtp.sock.settimeout(TIMEOUT_SECONDS)
 
     @contextmanager
     def _session(self) -> Iterator[smtplib.SMTP]:

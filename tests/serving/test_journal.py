@@ -4,10 +4,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from tests.boards import alert
 from waves.database import open_sqlite
 from waves.resources import SQL
 from waves.serving.journal import Journal
-from waves.serving.records import Status
+from waves.serving.records import Published, Status
 
 
 def test_a_journal_of_version_6_opens_whole(tmp_path: Path) -> None:
@@ -29,3 +30,13 @@ def test_a_journal_of_version_6_opens_whole(tmp_path: Path) -> None:
         assert [word.status for word in journal.history("A-1")] == ["acknowledged", "repaired"]
         journal.add_status("A-1", Status("repaired", act="assign", assignee="crew-north"))
         assert journal.statuses() == {"A-1": Status("repaired", "on our way", 5, 9, "duty", 6, assignee="crew-north")}
+
+
+def test_a_look_for_urgent_alerts_does_not_read_the_old_ones(tmp_path: Path) -> None:
+    with closing(open_sqlite(tmp_path / "journal.sqlite", "journal")) as connection:
+        journal, steps = Journal(connection), []
+        with journal.transaction():
+            journal.save(Published(f"A-{n}", alert(hour=n), 0, recorded_at=n, judged_at=n + 1) for n in range(2000))
+        connection.set_progress_handler(lambda: steps.append(1), 100)
+        assert {each.id for each in journal.open_or_retracted(1999)} == {"A-1998", "A-1999"}
+        assert len(steps) < 20

@@ -51,7 +51,7 @@ def _lately(site: Site, kinds: set[str]) -> tuple[list[Case], set[str]]:
         # A dismissal reaches forward, so each is judged with its subject's past.
         subjects, ids = {each.alert.subject for each in wanted}, {each.id for each in wanted}
         alerts = [each for subject in subjects for each in journal.alerts_on(subject)]
-        cases = triage(alerts, journal.statuses(), journal.works())
+        cases = triage(alerts, journal.statuses_of(alerts), journal.works())
     return sorted((case for case in cases if case.id in ids), key=lambda case: case.rank), fresh
 
 

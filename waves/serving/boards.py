@@ -6,7 +6,7 @@ from threading import Lock
 
 from waves.serving.board import Board
 from waves.serving.journal import Journal, Revision, open_journal
-from waves.serving.records import Publication, Work, standing
+from waves.serving.records import Publication, Work
 from waves.serving.triage import Case, triage
 from waves.site import Site
 
@@ -61,7 +61,7 @@ def _changes(
         if len(subjects) <= _MOST_SUBJECTS:
             old = [case for subject in subjects for case in known.whole.shelf("subject", subject)]
             alerts = [each for subject in subjects for each in journal.alerts_on(subject)]
-            return old, triage(alerts, {each.id: standing(journal.history(each.id)) for each in alerts}, works)
+            return old, triage(alerts, journal.statuses_of(alerts), works)
     return known.whole.cases, triage(journal.alerts(), journal.statuses(), works)
 
 

@@ -128,6 +128,9 @@ class Journal:
             words.setdefault(alert, []).append(Status(*word))
         return {alert: standing(its) for alert, its in words.items()}
 
+    def statuses_of(self, alerts: Iterable[Published]) -> dict[str, Status]:
+        return {each.id: standing(self.history(each.id)) for each in alerts}
+
     def recent_assignees(self) -> list[str]:
         query = "SELECT assignee FROM statuses WHERE assignee IS NOT NULL ORDER BY id DESC LIMIT 200"
         return list(dict.fromkeys(name for (name,) in self._connection.execute(query)))

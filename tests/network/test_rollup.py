@@ -1,11 +1,12 @@
 import shutil
+import sqlite3
 from contextlib import closing
 from datetime import date
 
 import pytest
 
 from tests.sites import TOWN, deliver, make_site, results, run, town_flows
-from waves import load_site
+from waves import WavesError, load_site
 from waves.rollup import Keeper, fill, open_rollup
 
 FIRST, LAST = date(2024, 1, 1), date(2024, 1, 5)
@@ -65,3 +66,16 @@ def test_one_that_cannot_be_opened_is_made_again(folder, damage):
     with open_rollup(site) as rollup:
         assert rollup.connection.execute("PRAGMA user_version").fetchone() == (1,)
     assert filled(folder)[1][0] == pytest.approx(50, rel=0.02)
+
+
+def test_it_is_made_again_for_its_own_damage_and_not_for_another_file_s(folder):
+    site, path = load_site(folder), folder / "var/rollup.sqlite"
+    with closing(Keeper()) as keeper:
+        keeper.follow(site)
+    with pytest.raises(sqlite3.OperationalError), keeper.reading(site):
+        raise sqlite3.OperationalError("database is locked")
+    assert path.exists()
+    with pytest.raises(WavesError, match="was damaged"), keeper.reading(site) as rollup:
+        rollup.connection.execute("DROP TABLE days")
+        rollup.extent()
+    assert not path.exists()

@@ -14,7 +14,7 @@ import pyarrow as pa
 from waves.errors import WavesError
 from waves.files import stamp_of
 from waves.rollup.filling import fill
-from waves.rollup.store import Rollup, open_rollup, rollup_path
+from waves.rollup.store import Damaged, Rollup, open_rollup, rollup_path
 from waves.site import Site
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Keeper:
         try:
             with self._opened(site) as rollup:
                 yield rollup
-        except sqlite3.DatabaseError as error:
+        except Damaged as error:
             self._discard(site, error)
             raise WavesError(f"{rollup_path(site)} was damaged, and is being made again. Try once more.") from None
 

@@ -9,11 +9,16 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from waves.database import open_sqlite
+from waves.errors import WavesError
 from waves.site import Site
 
 Kind = Literal["sector", "sensor"]
 
 _EPOCH = date(1970, 1, 1).toordinal()
+
+
+class Damaged(WavesError):
+    """The rollup itself, and not another file that its reader had open."""
 
 
 class SectorDay(NamedTuple):
@@ -44,7 +49,7 @@ class Rollup:
 
     def extent(self) -> tuple[date, date] | None:
         query = "SELECT (SELECT min(day) FROM days), (SELECT max(day) FROM days)"
-        first, last = self.connection.execute(query).fetchone()
+        first, last = self._rows(query)[0]
         return None if first is None else (day_of(first), day_of(last))
 
     def sector_days(self, name: str, first: date, last: date) -> list[SectorDay]:
@@ -56,13 +61,11 @@ class Rollup:
 
     def coverage_on(self, kind: Kind, day: date) -> dict[str, float]:
         query = f"SELECT name, coverage FROM subjects CROSS JOIN {kind}_days ON subject = number AND day = ?"
-        return dict(self.connection.execute(f"{query} WHERE kind = ?", (number_of(day), kind)))
+        return dict(self._rows(f"{query} WHERE kind = ?", number_of(day), kind))
 
     def last_heard(self, sensor: str) -> date | None:
         subject = "SELECT number FROM subjects WHERE kind = 'sensor' AND name = ?"
-        (day,) = self.connection.execute(
-            f"SELECT max(day) FROM sensor_days WHERE subject = ({subject})", [sensor]
-        ).fetchone()
+        ((day,),) = self._rows(f"SELECT max(day) FROM sensor_days WHERE subject = ({subject})", sensor)
         return None if day is None else day_of(day)
 
     def _days(self, kind: Kind, row: Any, name: str, first: date, last: date) -> list[Any]:
@@ -71,9 +74,15 @@ class Rollup:
             WHERE subject = (SELECT number FROM subjects WHERE kind = ? AND name = ?) AND day BETWEEN ? AND ?"""
         start, end = number_of(first), number_of(last)
         days = [row()] * (end - start + 1)
-        for found in self.connection.execute(query, (kind, name, start, end)).fetchall():
+        for found in self._rows(query, kind, name, start, end):
             days[found[0] - start] = row._make(found[1:])
         return days
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self.connection.execute(query, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise Damaged(str(error)) from None
 
 
 def number_of(day: date) -> int:

@@ -1,10 +1,8 @@
 """The editor: what it is asked to try, what it answers, and examples to start from."""
 
 import math
-import tempfile
 from dataclasses import dataclass
 from datetime import date, datetime
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -56,9 +54,7 @@ class TrialAnswer(BaseModel):
     customers_hidden: bool = Field(description="The site has customers' meters, and the trial did not see them.")
 
 
-def answer_trial(site: Site, draft: Draft, scratch: Path) -> TrialAnswer:
-    """For a process of its own. It may be killed, so its caller gives and deletes `scratch`."""
-    tempfile.tempdir = str(scratch)
+def answer_trial(site: Site, draft: Draft) -> TrialAnswer:
     tried = try_draft(site, draft, MOST_ROWS)
     trial = tried.trial
     if len(trial.header) > _MOST_COLUMNS:

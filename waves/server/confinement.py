@@ -14,8 +14,9 @@ import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -31,6 +32,7 @@ _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["waves.server.public", "waves.console.editor", "waves.cli", "httpcore"])
 _TOO_MUCH = "the query needs too much memory, or is nested too deeply. Simplify it."
 _LOOK_SECONDS = 0.1
+_STARTING = Lock()
 
 
 def warm_up() -> None:
@@ -61,20 +63,32 @@ async def confined(work: Callable[[], T], seconds: float, memory_bytes: int) -> 
     # A killed process cannot delete its own files, and these may hold customers' readings.
     with tempfile.TemporaryDirectory(prefix="waves-", ignore_cleanup_errors=True) as scratch:
         process = _PROCESSES.Process(target=_work, args=(work, seconds, memory_bytes, scratch, theirs), daemon=True)
-        with theirs:
-            process.start()
+        # Starting it copies the work, which for a large site would hold up every other request.
+        started = in_background(lambda: _start(process, theirs))
         try:
+            await asyncio.shield(asyncio.wrap_future(started))
             outcome: T | WavesError | None = await asyncio.wrap_future(in_background(lambda: _receive(ours)))
         finally:
-            process.kill()
+            started.add_done_callback(lambda _: process.kill() if process.pid else None)
     if outcome is None:
-        process.join()
-        if process.exitcode in (-signal.SIGINT, -signal.SIGTERM):
+        if await asyncio.to_thread(_exit_code, process) in (-signal.SIGINT, -signal.SIGTERM):
             raise Refused(503, "the query was interrupted. Send it again.")
         raise Refused(400, _TOO_MUCH)
     if isinstance(outcome, WavesError):
         raise outcome
     return outcome
+
+
+def _start(process: BaseProcess, its_pipe: Connection) -> None:
+    # multiprocessing reaps the processes that have ended at each start, and two threads must not reap the same.
+    with _STARTING, its_pipe:
+        process.start()
+
+
+def _exit_code(process: BaseProcess) -> int | None:
+    with _STARTING:
+        process.join()
+        return process.exitcode
 
 
 def _receive(pipe: Connection) -> Any:

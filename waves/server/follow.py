@@ -9,7 +9,7 @@ from pathlib import Path
 
 from waves.console.assessment import assessment_of
 from waves.database import open_sqlite
-from waves.errors import InputError, WavesError
+from waves.errors import WavesError
 from waves.lake import open_lake
 from waves.server.state import Served
 from waves.serving.alert_graph import alert_graphs
@@ -17,7 +17,6 @@ from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import is_held, turn
 from waves.serving.publish import is_whole, load_lake
 from waves.serving.remote import RemoteStore, outside_store
-from waves.site.load import edits_of, load_site
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +29,6 @@ class Follower:
     def __init__(self, served: Served) -> None:
         self._served = served
         self._journal = _Watch(served.site.var / "journal.sqlite")
-        self._settings: object = None
         self._seen: object = None
         self._review_at = 0.0
         self._alerts = alert_graphs(served.site)
@@ -42,9 +40,8 @@ class Follower:
         if served.trouble and not is_due:
             return
         try:
-            is_due |= self._reload_site()
             # Taken before the journal is read, so that a change made meanwhile is seen next time.
-            mark = self._journal.mark(), self._settings
+            mark = served.read_settings(), self._journal.mark()
             if is_due or mark != self._seen:
                 # So that no page has to wait for them.
                 assessment_of(served.site, served.boards.publication)
@@ -84,19 +81,6 @@ class Follower:
                 yield store
         else:
             yield self._served.store
-
-    def _reload_site(self) -> bool:
-        """Alerts are worded and priced by the settings, as other commands read them."""
-        folder = self._served.site.folder
-        stamp = edits_of(folder)
-        if stamp == self._settings:
-            return False
-        self._settings = stamp
-        try:
-            self._served.site = load_site(folder)
-        except InputError as error:
-            log.warning("%s The settings from before stay in use.", error)
-        return True
 
     def _report(self, trouble: str | None) -> None:
         if trouble and trouble != self._served.trouble:

@@ -1,8 +1,9 @@
 """What the routes share."""
 
 import asyncio
+import logging
 from dataclasses import dataclass, field
-from threading import Event, Semaphore
+from threading import Event, Lock, Semaphore
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -14,6 +15,7 @@ from waves.console.activity import SpeedWatch
 from waves.console.alerts import board_for
 from waves.console.network.warming import warm
 from waves.console.rules import RulebookKeeper
+from waves.errors import InputError
 from waves.rollup import Keeper
 from waves.server.snapshots import Snapshots
 from waves.server.timing import RequestMetrics
@@ -23,6 +25,9 @@ from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import Owner
 from waves.site import Site
 from waves.site.console import Console
+from waves.site.load import edits_of, load_site
+
+log = logging.getLogger(__name__)
 
 MOST_STREAMS = 64
 
@@ -50,6 +55,19 @@ class Served:
     """A place for each trial of a rule that may run at once."""
     requests: RequestMetrics = field(default_factory=RequestMetrics)
     rollup: Keeper = field(default_factory=lambda: Keeper(then=warm))
+    _edits: object = None
+    _reading: Lock = field(default_factory=Lock)
+
+    def read_settings(self) -> object:
+        """Take in any edit, in turn, so that a slower reader cannot put older ones back. Return the edits' stamp."""
+        with self._reading:
+            if (edits := edits_of(self.site.folder)) != self._edits:
+                self._edits = edits
+                try:
+                    self.site = load_site(self.site.folder)
+                except InputError as error:
+                    log.warning("%s The settings from before stay in use.", error)
+            return edits
 
     @property
     def boards(self) -> Boards:

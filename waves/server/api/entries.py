@@ -1,6 +1,5 @@
 """Planned work, meter swaps and exclusions."""
 
-from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
@@ -8,12 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from waves.access.rights import Person, Right
 from waves.console.entries import Entry, amendment_entry, work_entry
-from waves.errors import InputError
 from waves.server.guard import Operator, Viewer
 from waves.server.protocol import Refused
 from waves.server.state import Served, State
 from waves.serving import meters, work
-from waves.site import load_site
 from waves.site.amendments import Amendment, read_amendments
 
 router = APIRouter(tags=["entries"])
@@ -136,6 +133,5 @@ def _check(served: Served, person: Person, sensor: str) -> None:
 
 def _taken_in(served: Served, amendment: Amendment) -> Entry:
     """So that the very next page shows it."""
-    with suppress(InputError):
-        served.site = load_site(served.site.folder)
+    served.read_settings()
     return amendment_entry(served.site, amendment)

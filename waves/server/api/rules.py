@@ -1,8 +1,6 @@
 """The filter graph, what the speed layer does with it, its feedback, and trials of rules."""
 
 from functools import partial
-from pathlib import Path as Folder
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request
@@ -78,9 +76,8 @@ async def try_rule(request: Request, served: State, person: Operator, asked: Tri
     if served.trials.locked():
         raise Refused(429, "other trials are running. Try again when one has ended.")
     async with served.trials:
-        with TemporaryDirectory(prefix="waves-", ignore_cleanup_errors=True) as scratch:
-            work = confined(partial(answer_trial, served.site, draft, Folder(scratch)), _SECONDS, _MEMORY_BYTES)
-            try:
-                return await while_wanted(request, served.stopping, _SECONDS, work)
-            except NeedsCustomers as error:
-                raise Refused(403, str(error)) from None
+        work = confined(partial(answer_trial, served.site, draft), _SECONDS, _MEMORY_BYTES)
+        try:
+            return await while_wanted(request, served.stopping, _SECONDS, work)
+        except NeedsCustomers as error:
+            raise Refused(403, str(error)) from None

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import date
 
 import pytest
@@ -14,6 +15,7 @@ from waves.errors import InputError
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import WAVES, XSD
 from waves.results import Alert
+from waves.serving import embedded
 from waves.serving.live import record_live
 from waves.serving.queries import Dataset
 from waves.serving.store import open_store
@@ -223,3 +225,23 @@ def test_a_live_alert_shows_once_before_and_after_its_day_is_published(site):
     run(site.folder, "2024-01-21")
     assert [row for row in shown() if row[0] == live.id] == [[live.id, "Batch", "Confirmed", by]]
     assert [each["id"] for each in alerts(site.folder) if each["sector"] == "South"] == [live.id]
+
+
+def test_a_large_graph_whose_first_load_was_cut_short_has_no_version(tmp_path, monkeypatch):
+    class Full(Exception):
+        pass
+
+    def cut_short(*_):
+        raise Full
+
+    triples = [Triple(THING, WAVES.volume, Literal(n)) for n in range(50)]
+    monkeypatch.setattr(embedded, "_IN_BULK_FROM", 50)
+    with closing(embedded.EmbeddedStore(tmp_path / "store")) as store:
+        with monkeypatch.context() as patch, pytest.raises(Full):
+            patch.setattr(embedded, "Quad", cut_short)
+            store.put(ONE, triples, "1")
+        assert store.versions() == {ONE: ""}
+        for graph in (ONE, TWO):
+            store.put(graph, triples, "1")
+        assert store.versions() == {ONE: "1", TWO: "1"}
+        assert len(list(store.query("SELECT * { GRAPH ?g { ?s waves:volume ?n } }", IDS.base))) == 100

@@ -13,6 +13,7 @@ from waves.rdf.terms import Kind, Term, concatenate, spell_column, to_term
 from waves.rdf.vocabulary import PROV, QUDT, QUDT_UNITS, RDF, SOSA, WAVES
 
 Row = Mapping[str, Any]
+_SUBJECT = NamedNode, BlankNode
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,13 @@ class RowMapping:
     triples: tuple[TripleMap, ...]
 
     def graph(self, row: Row) -> Iterator[Triple]:
-        for triple in self.triples:
-            subject, predicate, value = (_term(term_map, row) for term_map in triple)
-            if isinstance(subject, NamedNode | BlankNode) and isinstance(predicate, NamedNode) and value is not None:
+        about, subject = None, None
+        for subject_map, predicate_map, value_map in self.triples:
+            if (value := _term(value_map, row)) is None:
+                continue
+            if subject_map is not about:
+                about, subject = subject_map, _term(subject_map, row)
+            if isinstance(subject, _SUBJECT) and isinstance(predicate := _term(predicate_map, row), NamedNode):
                 yield Triple(subject, predicate, value)
 
     def graphs(self, rows: pa.Table) -> pa.Array:

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from streaming.care import paused_dag
 from streaming.servers.ports import free_port
 from tests.receivers import Mailbox, attachment, recipient, text
 from tests.servers import is_gone, until
@@ -73,6 +75,9 @@ class Airflow:
     def await_success(self):
         until(lambda: {"success", "failed"} & set(self.runs()), PATIENCE_S)
         assert self.runs() == ["success"], self.tasks()
+
+    def pause(self):
+        self._api.patch(f"/api/v2/dags/{self.dag}", json={"is_paused": True}).raise_for_status()
 
     def run_by_hand(self):
         self._api.post(f"/api/v2/dags/{self.dag}/dagRuns", json={"logical_date": None}).raise_for_status()
@@ -177,6 +182,16 @@ def test_each_of_its_programs_is_started_again_and_leaves_no_child(up, tmp_path)
         assert all(map(is_gone, family))
     until(lambda: health(load_site(stack.site), 120).state == "healthy")
     stack.press_ctrl_c()
+
+
+def test_the_doctor_tells_of_a_dag_that_is_paused_or_missing(up, tmp_path):
+    airflow = Airflow(up(folder := site_at_noon(tmp_path / "site", ON_DUCKDB)).ready())
+    site = load_site(folder)
+    assert list(paused_dag(site)) == []
+    airflow.pause()
+    assert [(each.kind, airflow.page in each.remedy) for each in paused_dag(site)] == [("dag_paused", True)]
+    renamed = replace(site, settings=site.settings.model_copy(update={"name": "City"}))
+    assert "has no DAG waves_city" in next(paused_dag(renamed)).problem
 
 
 def test_when_the_replay_fails_the_late_notice_says_why(box, up, tmp_path):

@@ -6,10 +6,13 @@ from contextlib import closing
 import pytest
 
 import waves
+from streaming.care import refused_messages
 from streaming.connections import Connections
 from streaming.customers import CustomerNames
 from streaming.topics import create_topics
 from tests.sites import make_site
+from waves import clock
+from waves.timeline import DAY
 
 METERS = """
 [sensors]
@@ -35,6 +38,18 @@ def test_refused_messages_are_listed_once_each(live_site, tmp_path, cli):
     latest = cli("dead-letters", folder, "--last", 1, "--format", "csv")
     assert [row["offset"] for row in csv.DictReader(io.StringIO(latest.out))] == ["7"]
     assert "2 came before these" in latest.err
+
+
+def test_the_doctor_counts_those_of_the_last_day(live_site, tmp_path, monkeypatch):
+    create_topics(connections := Connections.of(site := waves.load_site(live_site(tmp_path))))
+    assert list(refused_messages(site)) == []
+    with closing(connections.producer()) as producer:
+        for offset in (b"3", b"7"):
+            producer.send(connections.names.dead_letters, b"x", b"F1", [("reason", b"no."), ("offset", offset)]).get()
+    assert [each.problem.partition(": ")[2] for each in refused_messages(site)] == ["2."]
+    tomorrow = clock.now() + DAY
+    monkeypatch.setattr(clock, "now", lambda: tomorrow)
+    assert list(refused_messages(site)) == []
 
 
 def test_a_customers_message_is_masked_unless_asked_for(live_site, tmp_path, cli):

@@ -7,13 +7,16 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from streaming.servers.addresses import claim
 from tests.boards import alert, assign, tell
 from tests.consoles import open_console
 from tests.sites import ZONE, deliver, make_site, run, town_flows
 from waves import clock, load_site
+from waves.console.activity import live_gap
+from waves.live.state import FilterState, SpeedLayer, Traffic
 from waves.serving import set_status
 from waves.serving.journal import open_journal
-from waves.timeline import instant
+from waves.timeline import HOUR, instant
 
 
 @pytest.fixture
@@ -117,3 +120,26 @@ def test_old_results_and_unassessed_sectors_are_told(tmp_path, monkeypatch):
     assert blind["meters"] == [{"sensor": "F1", "share": 0, "excluded": None}]
     assert "could not be assessed" in page
     assert "No alert needs action" not in page
+
+
+def test_a_speed_layer_that_has_run_is_told_when_it_is_down(console):
+    client = console.client()
+    assert client.get("/api/today").json()["live"] is None
+    with claim(console.served.site):
+        pass
+    assert client.get("/api/today").json()["live"] == {"state": "down", "reached": None}
+    assert "Live alerts have stopped" in client.get("/").text
+
+
+@pytest.mark.parametrize(
+    ("read", "native", "losses", "state"),
+    [(9, 0, 0, None), (0, 30, 30, None), (9, 3, 3, "behind"), (9, 0, 3, "behind")],
+    ids=["in step", "no live sensors", "readings stopped", "a filter lags"],
+)
+def test_a_speed_layer_is_behind_once_it_has_had_readings(console, read, native, losses, state):
+    def hours_behind(name, hours, problem=None):
+        return FilterState(name, "worker", clock.now() - hours * HOUR, problem, 0, 0, Traffic(read))
+
+    filters = hours_behind("native", native), hours_behind("losses", losses), hours_behind("own", 99, "it failed.")
+    gap = live_gap(console.served.site, SpeedLayer(filters))
+    assert (gap and gap.state) == state

@@ -11,12 +11,15 @@ from pydantic import BaseModel, Field
 
 from waves import clock
 from waves.background import in_background
+from waves.care.programs import up_mark
 from waves.live.state import RATE_SPAN, FilterState, SpeedLayer, speed_layer
 from waves.site import Site
-from waves.timeline import MINUTE, SECOND
+from waves.timeline import HOUR, MINUTE, SECOND
 
 _FRESH_SECONDS = 4
 _STALE_SECONDS = 20
+# Today may stay open all day, and each question opens a connection to Kafka.
+SELDOM_SECONDS = 15
 # Time enough to learn that the site has no servers.
 _GLANCE_SECONDS = 0.02
 
@@ -31,30 +34,49 @@ class SpeedWatch:
 
     def current(self, site: Site) -> SpeedLayer:
         """It may wait a few seconds."""
-        return self._ask(site).result()
+        return self._ask(site, _FRESH_SECONDS).result()
 
-    def glance(self, site: Site) -> SpeedLayer | None:
+    def glance(self, site: Site, fresh_seconds: float = _FRESH_SECONDS) -> SpeedLayer | None:
         """None while the first answer for some time is awaited."""
-        asked = self._ask(site)
+        asked = self._ask(site, fresh_seconds)
         if self._known and self._age() < _STALE_SECONDS:
             return self._known[1]
         with suppress(TimeoutError):
             return asked.result(_GLANCE_SECONDS)
         return None
 
-    def _ask(self, site: Site) -> Future[SpeedLayer]:
+    def _ask(self, site: Site, fresh_seconds: float) -> Future[SpeedLayer]:
         def ask() -> SpeedLayer:
             state = speed_layer(site)
             self._known = time.monotonic(), state
             return state
 
         with self._lock:
-            if self._asked is None or (self._asked.done() and self._age() >= _FRESH_SECONDS):
+            if self._asked is None or (self._asked.done() and self._age() >= fresh_seconds):
                 self._asked = in_background(ask)
             return self._asked
 
     def _age(self) -> float:
         return time.monotonic() - self._known[0] if self._known else float("inf")
+
+
+class LiveGap(BaseModel):
+    state: Literal["down", "behind"]
+    reached: datetime | None = Field(description="If it is behind, the event time that every filter has reached.")
+
+
+def live_gap(site: Site, layer: SpeedLayer | None) -> LiveGap | None:
+    """Why a burst would raise no alert now. A site that has only ever wanted its mornings has no such gap."""
+    if layer is None or (layer.is_off and not up_mark(site).exists()):
+        return None
+    if layer.trouble:
+        return LiveGap(state="down", reached=None)
+    native, *others = layer.filters
+    # A rule that has failed rests, and says nothing of the others.
+    marks = [each.watermark for each in (native, *(each for each in others if not each.problem)) if each.watermark]
+    if native.traffic.read and marks and clock.now() - min(marks) > site.settings.live.lateness + HOUR:
+        return LiveGap(state="behind", reached=site.calendar.local(min(marks)))
+    return None
 
 
 class FilterActivity(BaseModel):

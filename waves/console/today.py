@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from waves import clock
 from waves.access.rights import Person
 from waves.care.morning import MorningState, morning_state
+from waves.console.activity import LiveGap
 from waves.console.alerts import AlertRow, board_for, row_of, title_of
 from waves.console.assessment import Assessment, assessment_of, last_day
 from waves.console.reviews import Change, Review, last_review
@@ -60,6 +61,8 @@ class Today(_Model):
     days_missing: int
     """How many later days should have been published by now."""
     morning: MorningState
+    live: LiveGap | None
+    """Null unless the speed layer, having run, is down or behind."""
     assessment: Assessment | None
     """Of the last day. Null if there is none, or if its results cannot be read."""
     needing_action: int
@@ -80,7 +83,7 @@ class Today(_Model):
         return self.assessment is not None and self.assessment.is_whole and not self.days_missing
 
 
-def today_of(site: Site, boards: Boards, person: Person, say: Language) -> Today:
+def today_of(site: Site, boards: Boards, person: Person, say: Language, live: LiveGap | None) -> Today:
     board, review, cost = board_for(boards, person), last_review(site, person.name), cost_of_water(site)
     morning = morning_state(site, sees_causes(site, person))
     published = last_day(site, boards.publication) if boards.publication else None
@@ -91,6 +94,7 @@ def today_of(site: Site, boards: Boards, person: Person, say: Language) -> Today
         last_day=published,
         days_missing=max(0, (expected - published).days) if published else 0,
         morning=morning,
+        live=live,
         assessment=assessment_of(site, boards.publication),
         needing_action=len(board.needing_action()),
         hidden=len(boards.whole.needing_action()) - len(board.needing_action()),

@@ -5,6 +5,7 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from waves.console.activity import live_gap
 from waves.console.reviews import record_review
 from waves.console.today import Today, today_of
 from waves.server.guard import Viewer
@@ -25,7 +26,7 @@ class Reviewed(BaseModel):
 @router.get("/today")
 def today(served: State, person: Viewer, say: Say) -> Today:
     """What needs action, what has changed since your last review, and what could not be assessed."""
-    return today_of(served.site, served.boards, person, say)
+    return today_of(served.site, served.boards, person, say, live_gap(served.site, served.speed.current(served.site)))
 
 
 @router.post("/today/review")

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from waves import clock
+from waves.console.activity import SELDOM_SECONDS, LiveGap, live_gap
 from waves.console.alerts import board_for, title_of
 from waves.console.today import today_of
 from waves.server.guard import Viewer, is_still_allowed
@@ -32,13 +33,13 @@ _MOST_ANNOUNCED = 5
 
 @router.get("/")
 def today(served: State, person: Viewer, screen: Screen) -> HTMLResponse:
-    boards, say = served.boards, screen.say
+    boards, say, live = served.boards, screen.say, _live(served)
     last_raised = board_for(boards, person).shelf("recorded")[:_MOST_ANNOUNCED]
     return screen.render(
         "today.html",
-        today=today_of(served.site, boards, person, say),
+        today=today_of(served.site, boards, person, say, live),
         cost=cost_of_water(served.site),
-        stamp=_stamp(boards),
+        stamp=_stamp(boards, live),
         last_raised={case.id: title_of(case.alert, say) for case in last_raised if case.needs_action},
     )
 
@@ -71,7 +72,7 @@ async def _stamps(request: Request, served: Served) -> AsyncIterator[str]:
     for look in count(1):
         if served.stopping.is_set() or not await is_still_allowed(request):
             return
-        if (stamp := await run_in_threadpool(lambda: _stamp(served.boards))) != told:
+        if (stamp := await run_in_threadpool(lambda: _stamp(served.boards, _live(served)))) != told:
             told = stamp
             yield f"data: {stamp}\n\n"
         elif look % _LOOKS_BETWEEN_PINGS == 0:
@@ -79,6 +80,11 @@ async def _stamps(request: Request, served: Served) -> AsyncIterator[str]:
         await asyncio.sleep(_LOOK_SECONDS)
 
 
-def _stamp(boards: Boards) -> str:
+def _live(served: Served) -> LiveGap | None:
+    """It does not wait for the answer, which changes the stamp when it comes."""
+    return live_gap(served.site, served.speed.glance(served.site, SELDOM_SECONDS))
+
+
+def _stamp(boards: Boards, live: LiveGap | None) -> str:
     """It also changes each minute, since time alone makes a report late."""
-    return digest(boards.revision, boards.publication, clock.now() // MINUTE)
+    return digest(boards.revision, boards.publication, live and live.state, clock.now() // MINUTE)

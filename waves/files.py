@@ -1,6 +1,7 @@
 """Reads and writes files so that a crash leaves the old content or the new, never part of either."""
 
 import codecs
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -27,6 +28,11 @@ def stamp_of(path: Path) -> tuple[int, int, int] | None:
     except OSError:
         return None
     return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def unique_name() -> str:

@@ -13,12 +13,13 @@ from waves.delivery.sending import send_morning
 from waves.engines import Engine, load_engine
 from waves.errors import InputError
 from waves.filters import FilterGraph, build_graph
-from waves.ingest import ingest, purge_customers
+from waves.ingest import ingest
 from waves.lake import Days, Lake, Readings, open_lake
 from waves.lineage import cataloguing, keep_recipe, keep_settings
 from waves.replay import replay_days
 from waves.report import write_report
 from waves.report.outputs import write_outputs
+from waves.retention import apply_retention
 from waves.runs import Recorder
 from waves.serving import publish
 from waves.serving.changes import undone_changes
@@ -98,7 +99,7 @@ def replay(
 def report(lake: Lake, graph: FilterGraph, first: date, last: date) -> Path:
     """Write the days' outputs, apply the retention period, and report on the last day, naming the files to delete."""
     write_outputs(lake, graph, first, last)
-    return write_report(lake, last, purge_customers(lake, last))
+    return write_report(lake, last, apply_retention(lake, last))
 
 
 def rewrite_report(site: Site, day: date | None = None) -> Path:
@@ -110,7 +111,7 @@ def rewrite_report(site: Site, day: date | None = None) -> Path:
         day = day or max(committed)
         keep_settings(lake, report=day)
         publish(lake)
-        return write_report(lake, day, purge_customers(lake, day))
+        return write_report(lake, day, apply_retention(lake, day))
 
 
 def today(site: Site) -> date:

@@ -34,7 +34,7 @@ def write_observations(
     mapping = observation_mapping(ids)
     last_seen = dict(db.sql("SELECT sensor, max(time) FROM readings GROUP BY sensor").fetchall())
     standing = [*_choices(mapping), *_sensors(site, numbers, last_seen)] if last_seen else []
-    prefixes = {name: iri for name, iri in PREFIXES.items() if name not in ("ssn", "owl")}
+    prefixes = {name: PREFIXES[name] for name in ("waves", "sosa", "qudt", "unit", "prov", "rdf", "rdfs", "xsd")}
     prefixes |= {kind: ids.prefix(kind) for kind in ("sensor", "sector", "delivery", "observation", "event")}
     writer = GraphWriter(mapping, prefixes, Template(ids.prefix("event") + "E-", "event"), Column("time", Kind.TIME))
     batches = db.sql("SELECT * EXCLUDE (delivery) FROM readings ORDER BY time, event").to_arrow_reader(_ROWS_AT_ONCE)

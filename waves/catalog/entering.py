@@ -6,6 +6,7 @@ from typing import Any
 
 from waves import clock
 from waves.author import author
+from waves.catalog.contents import path_of
 from waves.catalog.index import index_again, index_version
 from waves.catalog.model import RAW, Content, Node, Profile
 from waves.catalog.store import Catalog
@@ -107,9 +108,16 @@ def _insert(
     properties: Mapping[str, Any] | None,
     row: dict[str, Any],
 ) -> Node:
+    # A purge deletes files only while it alone may write, so one that is there now is safe.
+    if content and not path_of(catalog.site, content.sha256).exists() and _was_purged(catalog, content):
+        raise InputError("a purge deleted the same bytes while these were being added. Add them again.")
     row |= {"parent": parent and parent.id, "parent_form": parent and parent.form, **(vars(content) if content else {})}
     row |= {"properties": json.dumps(dict(properties or {})), "created_by": author()}
     query = f"INSERT INTO nodes ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
     number = catalog.db.execute(query, list(row.values())).lastrowid
     catalog.touch(row["object"])
     return catalog.node(number or 0)
+
+
+def _was_purged(catalog: Catalog, content: Content) -> bool:
+    return bool(catalog.nodes("WHERE sha256 = ? AND purged_at LIMIT 1", content.sha256))

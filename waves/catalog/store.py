@@ -100,3 +100,12 @@ def open_catalog(site: Site) -> Iterator[Catalog]:
         # What a purge deletes must not linger in the file's free pages.
         db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
         yield Catalog(site, db)
+
+
+@contextmanager
+def still_copy(catalog: Catalog) -> Iterator[Catalog]:
+    """For a long read, which would keep writers waiting. SQLite keeps it in a temporary file that has no name."""
+    with closing(sqlite3.connect("", isolation_level=None)) as copy:
+        copy.row_factory = sqlite3.Row
+        catalog.db.backup(copy)
+        yield Catalog(catalog.site, copy)

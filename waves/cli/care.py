@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder
+from waves.cli.conventions import SiteFolder, printable
 
 if TYPE_CHECKING:
     from waves.care.morning import MorningState
@@ -28,7 +28,7 @@ def status(site: SiteFolder, format: Format = "text") -> None:
     lines = list(_lines(found))
     width = max(len(label) for label, _ in lines)
     for label, text in lines:
-        print(f"{label:{width}}  {_printable(text)}".rstrip())
+        print(f"{label:{width}}  {printable(text)}".rstrip())
 
 
 def doctor(site: SiteFolder, format: Format = "text") -> None:
@@ -41,7 +41,7 @@ def doctor(site: SiteFolder, format: Format = "text") -> None:
         print(json.dumps([asdict(each) for each in findings]))
     else:
         for each in findings:
-            print(f"{each.level.upper():5}  {_printable(each.problem)}\n       {_printable(each.remedy)}\n")
+            print(f"{each.level.upper():5}  {printable(each.problem)}\n       {printable(each.remedy)}\n")
         print(f"{faults} fault{'s' * (faults > 1)}." if faults else "Nothing is wrong.")
     raise typer.Exit(bool(faults))
 
@@ -83,8 +83,3 @@ def _morning(morning: "MorningState") -> str:
         "stopped": f"cut short at {morning.step}",
     }[morning.state]
     return said + ", late" * morning.late + (f": {morning.cause}" if morning.cause else "")
-
-
-def _printable(text: str) -> str:
-    """Names of files and servers' replies must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

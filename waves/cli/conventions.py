@@ -76,4 +76,9 @@ def _table_cell(value: object) -> str:
             return value.isoformat(timespec="minutes")
         case float():
             return f"{value:.2f}"
-    return "".join(character if character.isprintable() else " " for character in str(value))
+    return printable(str(value))
+
+
+def printable(text: str) -> str:
+    """Names of files and servers' replies must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 
-from waves.ingest.raw import name_in, sha256_of
+from waves.files import sha256_of
+from waves.ingest.raw import name_in
 from waves.lake.store import exclusive
 from waves.site import Site
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from waves import clock
 from waves.errors import InputError
-from waves.files import flush
+from waves.files import flush, sha256_of
 from waves.ingest.deliveries import READINGS_A_COMMIT, merge_exports, read_delivery
 from waves.ingest.live_files import parse_live, write_live
-from waves.ingest.raw import keep, sha256_of
+from waves.ingest.raw import keep
 from waves.lake import Days, Lake, Readings
 from waves.lake.archive import Archive, archive_path, open_archive
 from waves.lake.precedence import Owners

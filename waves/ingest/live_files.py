@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from waves.errors import InputError
-from waves.files import replacing, unique_name
+from waves.files import unique_name
 from waves.ingest.parse import PROBLEMS_SHOWN, Export
+from waves.ingest.rewrites import rewriting
 from waves.ingest.series import SeriesIndex, Tag
 from waves.lake import Lake
 from waves.lake.archive import SCHEMA
@@ -103,9 +104,9 @@ def has_tags(table: pa.Table, is_wanted: Callable[[str], bool]) -> pa.ChunkedArr
     return pc.is_in(table["tag"], pa.array(filter(is_wanted, table["tag"].unique().to_pylist()), pa.string()))
 
 
-def purge_live(path: Path, is_private: Callable[[str], bool]) -> None:
+def purge_live(lake: Lake, sha256: str, is_private: Callable[[str], bool]) -> None:
+    path = lake.raw_file(sha256)
     if not any(pc.any(has_tags(table, is_private)).as_py() for table in _tables(path)):
         return
-    with replacing(path) as draft:
+    with rewriting(lake, sha256) as draft:
         write_live((table.filter(pc.invert(has_tags(table, is_private))) for table in _tables(path)), draft)
-        draft.chmod(0o440)

@@ -1,6 +1,5 @@
 """Finds the inbox's files, and keeps each under its hash. The inbox itself is never changed."""
 
-import hashlib
 import logging
 import os
 import re
@@ -11,7 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from waves.background import in_background
-from waves.files import flush
+from waves.files import flush, sha256_of
+from waves.ingest.rewrites import holds_its_bytes, make_way
 from waves.lake import Lake
 from waves.site import Site
 from waves.timeline import Instant
@@ -94,13 +94,9 @@ def _copy(lake: Lake, path: Path, stamp: str) -> str | None:
 
 
 def keep(lake: Lake, copy: Path, sha256: str) -> None:
-    if not (kept := lake.raw_file(sha256)).exists():
+    """It mends a file that is missing or altered."""
+    if not holds_its_bytes(kept := lake.raw_file(sha256)) and make_way(lake.manifest, kept):
         kept.parent.mkdir(parents=True, exist_ok=True)
         copy.chmod(0o440)
         copy.replace(kept)
         flush(kept)
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

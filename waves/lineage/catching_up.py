@@ -25,6 +25,7 @@ from waves.lineage.recipes import enter_recipe
 from waves.lineage.reports import enter_reports, expect_reports
 from waves.lineage.runs import enter_runs
 from waves.lineage.settings import enter_settings
+from waves.serving.publish import publish_catalog
 from waves.site import Site
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ def cataloguing(lake: Lake) -> Iterator[None]:
         _keep_up(lake)
         raise
     _keep_up(lake)
+    publish_catalog(lake.site)
 
 
 def keep_recipe(lake: Lake, graph: FilterGraph) -> None:

@@ -7,7 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 from waves.catalog import Catalog, Node
-from waves.ingest.raw import sha256_of
+from waves.files import sha256_of
 from waves.lineage.differences import alert_change, day_change
 from waves.lineage.entries import Reader
 from waves.lineage.marks import Marks

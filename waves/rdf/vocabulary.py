@@ -29,8 +29,13 @@ PREFIXES = {
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
     "owl": "http://www.w3.org/2002/07/owl#",
+    "dcat": "http://www.w3.org/ns/dcat#",
+    "dct": "http://purl.org/dc/terms/",
+    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "spdx": "http://spdx.org/rdf/terms#",
+    "foaf": "http://xmlns.com/foaf/0.1/",
 }
-WAVES, SOSA, SSN, QUDT, UNIT, PROV, RDF, RDFS, XSD, OWL = map(Namespace, PREFIXES.values())
+WAVES, SOSA, SSN, QUDT, UNIT, PROV, RDF, RDFS, XSD, OWL, DCAT, DCT, SKOS, SPDX, FOAF = map(Namespace, PREFIXES.values())
 
 QUDT_UNITS = {
     "flow": UNIT["M3-PER-HR"],

@@ -48,3 +48,14 @@ def store_editions(site: Site, day: date, pages: Mapping[tuple[str, bool], str])
         for stale in set(whole.parent.glob(pattern)) - files.keys():
             stale.unlink(missing_ok=True)
     return whole
+
+
+def withdraw_full_editions(site: Site, day: date) -> None:
+    """Leave only the pages without customers' data. The others may quote a row that was set aside."""
+    whole = report_path(site, day)
+    if (shared := report_page(site, day)) is None or shared == whole:
+        return
+    with replacing(whole) as draft:
+        draft.write_bytes(shared.read_bytes())
+    for file in [*whole.parent.glob("full.*"), *whole.parent.glob("index.*.pdf")]:
+        file.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Keeps the board and the triplestore in step with the journal, which other processes write."""
+"""Keeps the board and the triplestore in step with the journal and the catalog, which other processes write."""
 
 import logging
 import sqlite3
@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from waves.catalog import Catalog
 from waves.console.assessment import assessment_of
 from waves.database import open_sqlite
 from waves.errors import WavesError
 from waves.lake import open_lake
 from waves.server.state import Served
 from waves.serving.alert_graph import alert_graphs
+from waves.serving.catalog_graphs import advance_catalog
 from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import is_held, turn
 from waves.serving.publish import is_whole, load_lake
@@ -28,7 +30,10 @@ _REVIEW_SECONDS = 15
 class Follower:
     def __init__(self, served: Served) -> None:
         self._served = served
-        self._journal = _Watch(served.site.var / "journal.sqlite")
+        self._journal = _Watch(served.site.var / "journal.sqlite", "journal")
+        self._catalog = _Watch(served.site.var / "lake" / "catalog.sqlite", "catalog", wait_ms=50)
+        self._catalog_seen: object = None
+        self._catalog_trouble: str | None = None
         self._seen: object = None
         self._review_at = 0.0
         self._alerts = alert_graphs(served.site)
@@ -50,12 +55,31 @@ class Follower:
                 self._seen = mark
                 self._review_at = time.monotonic() + (_REVIEW_SECONDS if is_complete else _RETRY_SECONDS)
                 self._report(None)
+            self._follow_catalog(is_due)
         except (WavesError, OSError, sqlite3.Error) as error:
             self._seen, self._review_at = None, time.monotonic() + _RETRY_SECONDS
             self._report(str(error))
 
     def close(self) -> None:
         self._journal.close()
+        self._catalog.close()
+
+    def _follow_catalog(self, is_due: bool) -> None:
+        """A little at each look, and never waiting for a writer, since alerts matter more."""
+        if not self._catalog.path.exists() or (self._catalog_trouble and not is_due):
+            return
+        try:
+            if (mark := self._catalog.mark()) != self._catalog_seen or is_due:
+                with self._store() as store:
+                    is_complete = advance_catalog(Catalog(self._served.site, self._catalog.connection()), store)
+                self._catalog_seen, self._catalog_trouble = mark if is_complete else None, None
+        except (WavesError, sqlite3.Error) as error:
+            self._catalog_seen = None
+            if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY and str(error) != self._catalog_trouble:
+                self._catalog_trouble = str(error)
+                log.warning(
+                    "The catalog cannot be published: %s. waves lake verify tells more.", str(error).rstrip(".")
+                )
 
     def _catch_up(self, store: EmbeddedStore | RemoteStore, has_changed: bool) -> bool:
         site = self._served.site
@@ -91,17 +115,23 @@ class Follower:
 class _Watch:
     """SQLite counts other connections' commits. A file's time is too coarse for that."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, schema: str, wait_ms: int | None = None) -> None:
+        self.path, self._schema, self._wait_ms = path, schema, wait_ms
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
 
-    def mark(self) -> tuple[int, int]:
-        if self._connection is None or not self._path.exists() or self._path.stat().st_ino != self._inode:
+    def connection(self) -> sqlite3.Connection:
+        if self._connection is None or not self.path.exists() or self.path.stat().st_ino != self._inode:
             self.close()
-            self._connection = open_sqlite(self._path, "journal")
-            self._inode = self._path.stat().st_ino
-        return self._inode, self._connection.execute("PRAGMA data_version").fetchone()[0]
+            self._connection = open_sqlite(self.path, self._schema)
+            self._inode = self.path.stat().st_ino
+            if self._wait_ms:
+                self._connection.execute(f"PRAGMA busy_timeout = {self._wait_ms}")
+        return self._connection
+
+    def mark(self) -> tuple[int, int]:
+        commits = self.connection().execute("PRAGMA data_version").fetchone()[0]
+        return self._inode, commits
 
     def close(self) -> None:
         if self._connection:

@@ -1,6 +1,7 @@
 """Brings the journal and the triplestore in line with the lake. Doing it twice changes nothing."""
 
 import logging
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,12 +17,14 @@ from waves.rdf.knowledge import dating
 from waves.resources import ONTOLOGY
 from waves.results import SECTOR_DAYS
 from waves.serving.alert_graph import alert_graphs
+from waves.serving.catalog_graphs import is_catalog_graph, load_catalog
 from waves.serving.changes import fed_back, journal_changes
 from waves.serving.graphs import day_graph
 from waves.serving.journal import open_journal
 from waves.serving.merge import merge_alerts
 from waves.serving.owner import turn
 from waves.serving.privacy import set_apart
+from waves.serving.remote import outside_store
 from waves.serving.store import TripleStore, open_store
 from waves.serving.triage import triage
 from waves.site import Site
@@ -51,6 +54,16 @@ def publish(lake: Lake) -> None:
         log.warning("%s\nThe run goes on without the triplestore. The next one fills it, as does waves rebuild.", error)
 
 
+def publish_catalog(site: Site) -> None:
+    """To an outside store. The embedded one is read only through WAVES, which first brings it up to date."""
+    try:
+        if outside_store(site):
+            with open_store(site) as store:
+                load_catalog(site, store)
+    except (WavesError, sqlite3.DatabaseError) as error:
+        log.warning("%s\nThe triplestore goes without the catalog's last changes until the next run.", error)
+
+
 @contextmanager
 def published_store(site: Site) -> Iterator[TripleStore]:
     """The store with the latest statuses. If it was lost or left half written, it is first made again."""
@@ -76,7 +89,7 @@ def load_lake(lake: Lake, store: TripleStore) -> None:
     ids = knowledge.ids
     ontology = [quad.triple for quad in parse(path=ONTOLOGY / "waves.ttl")]
     store.put(_ontology_graph(site), ontology, "")
-    stale = dict(store.versions())
+    stale = {graph: version for graph, version in store.versions().items() if not is_catalog_graph(ids, graph)}
     stale.pop(_ontology_graph(site), None)
     for alerts in alert_graphs(site):
         stale.pop(alerts.name, None)

@@ -6,8 +6,10 @@ from contextlib import closing
 from pyoxigraph import NamedNode
 
 from waves.lake import Lake, open_lake
+from waves.rdf.identifiers import Identifiers
+from waves.serving.catalog_graphs import load_catalog
 from waves.serving.embedded import EmbeddedStore, draft_of, remove
-from waves.serving.owner import turn
+from waves.serving.owner import find_owner, turn
 from waves.serving.publish import load_alerts, load_lake
 from waves.serving.remote import Remote, RemoteStore, outside_store
 from waves.serving.store import LocalStore, store_folder
@@ -26,10 +28,29 @@ def rebuild_store(site: Site) -> int:
         return _rewrite(lake, outside) if outside else _replace(lake)
 
 
+def erase_traces(lake: Lake) -> None:
+    """After a purge. Oxigraph keeps each string that it has ever held, so the embedded store is made anew."""
+    site = lake.site
+    if store_folder(site).exists() or draft_of(store_folder(site)).exists() or find_owner(site):
+        _replace(lake)
+        with closing(LocalStore(site)) as store:
+            # A server keeps its last snapshot until it is next asked something.
+            store.versions()
+        with turn(site):
+            if not find_owner(site):
+                remove(site.var / "snapshots")
+    if outside := outside_store(site):
+        with closing(RemoteStore(outside)) as remote:
+            load_catalog(site, remote)
+
+
 def _rewrite(lake: Lake, outside: Remote) -> int:
     with closing(_Distrusted(outside)) as store:
         load_lake(lake, store)
         load_alerts(lake.site, store)
+    with closing(RemoteStore(outside)) as store:
+        store.drop(Identifiers(lake.site.name).node("graph", "catalog", "head"))
+        load_catalog(lake.site, store)
         return len(store.versions())
 
 
@@ -39,6 +60,7 @@ def _replace(lake: Lake) -> int:
     remove(folder)
     with closing(EmbeddedStore(folder)) as draft:
         load_lake(lake, draft)
+        load_catalog(site, draft)
         with turn(site), closing(LocalStore(site)) as store:
             load_alerts(site, draft)
             graphs = len(draft.versions())

@@ -30,6 +30,9 @@ class TripleStore(Protocol):
     def put(self, graph: NamedNode, triples: Iterable[Triple], version: str) -> None:
         """A reader, or a crash, finds the old graph with the old version, or the new with the new."""
 
+    def amend(self, graph: NamedNode, nodes: Iterable[object], triples: Iterable[Triple], version: str) -> None:
+        """At once, remove all that a graph says of some nodes, and add these triples."""
+
     def drop(self, graph: NamedNode) -> None: ...
 
     def query(self, sparql: str, base: str, dataset: Dataset | None = None) -> Answer:
@@ -53,6 +56,10 @@ class LocalStore:
     def put(self, graph: NamedNode, triples: Iterable[Triple], version: str) -> None:
         listed = list(triples)
         self._call(lambda store: store.put(graph, listed, version))
+
+    def amend(self, graph: NamedNode, nodes: Iterable[object], triples: Iterable[Triple], version: str) -> None:
+        removed, added = list(nodes), list(triples)
+        self._call(lambda store: store.amend(graph, removed, added, version))
 
     def drop(self, graph: NamedNode) -> None:
         self._call(lambda store: store.drop(graph))

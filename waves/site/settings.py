@@ -115,6 +115,24 @@ class Cost(Table):
     currency: Name = "€"
 
 
+Days = Annotated[int, Field(gt=0, le=36_500)]
+
+
+class Retention(Table):
+    """How long the catalog keeps contents. By default, for ever."""
+
+    superseded_days: Days | None = None
+    days: dict[Name, Days] = {}
+    """By kind of object."""
+
+    @field_validator("days")
+    @classmethod
+    def _spares_exports(cls, days: dict[str, int]) -> dict[str, int]:
+        if "export" in days:
+            raise ValueError("exports are kept, since days are redone from them. Remove export")
+        return days
+
+
 class Schedule(Table):
     start: TimeOfDay = time(6)
     cutoff: TimeOfDay = time(7, 30)
@@ -161,7 +179,8 @@ class Settings(Table):
     notice: str | None = None
     sensitivity: Annotated[float, Field(ge=0.5, le=50)] = DEFAULT_SENSITIVITY
     cost: Cost | None = None
-    customer_retention_days: Annotated[int, Field(gt=0, le=36_500)] = 1096
+    customer_retention_days: Days = 1096
+    retention: Retention = Retention()
     sensors: dict[Name, Annotated[tuple[SensorEntry, ...], BeforeValidator(as_list), Field(min_length=1)]] = {}
     sectors: dict[Name, Annotated[tuple[SectorEntry, ...], BeforeValidator(as_list), Field(min_length=1)]] = {}
     sources: Annotated[tuple[Source, ...], BeforeValidator(as_list)] = ()

@@ -93,3 +93,6 @@ CREATE INDEX events_by_time ON events (at);
 CREATE INDEX events_by_object ON events (object, at);
 CREATE INDEX events_by_author ON events (author, at);
 CREATE INDEX events_by_action ON events (action, at);
+
+-- What a purge has still to erase once its transaction is over: a file, by its hash, or 'traces' in the databases.
+CREATE TABLE leftovers (place TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -1,14 +1,16 @@
 """One town for the pages of sectors and sensors: ten weeks, with a burst, a silence, a spike and a customer."""
 
 import json
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
 from tests.consoles import open_console
 from tests.sites import deliver, demand, make_site, run, town_flows
-from waves import load_site
+from waves import clock, load_site
 from waves.rollup import fill, open_rollup
+from waves.timeline import instant
 
 ODD = '=Île/haute <b>"50%"?'
 
@@ -67,6 +69,11 @@ def town(tmp_path_factory):
     with open_rollup(site := load_site(folder)) as rollup:
         list(fill(site, rollup))
     return folder
+
+
+@pytest.fixture
+def next_morning(monkeypatch):
+    monkeypatch.setattr(clock, "now", lambda: instant(datetime(2024, 4, 11, 10, tzinfo=UTC)))
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,7 @@ def names(client, folder, **query):
     return [row["name"] for row in client.get(f"/api/{folder}", params=query).json()[folder]]
 
 
-def test_the_sector_that_loses_water_comes_first(viewer):
+def test_the_sector_that_loses_water_comes_first(viewer, next_morning):
     listing = viewer.get("/api/sectors").json()
     north = listing["sectors"][0]
     assert (listing["day"], listing["counts"]) == ("2024-04-10", {"loss": 1, "calm": 2})
@@ -36,7 +36,7 @@ def test_the_sector_that_loses_water_comes_first(viewer):
     assert north["lost_m3h"] == pytest.approx(north["night_flow_m3h"] - north["usual_m3h"], abs=1)
 
 
-def test_lists_are_searched_filtered_and_paged(viewer):
+def test_lists_are_searched_filtered_and_paged(viewer, next_morning):
     assert names(viewer, "sectors", q="ILE /h") == [ODD]
     assert names(viewer, "sectors", state="calm", size=1, page=2) == ["South"]
     assert names(viewer, "sectors", page=9) == names(viewer, "sectors", state="retired") == []
@@ -125,7 +125,7 @@ def test_a_name_stays_text_in_pages_and_spreadsheets(viewer):
     assert (sheet.max_row, sheet["A2"].value, sheet["A2"].data_type) == (1 + 23, ODD, "s")
 
 
-def test_outlines_come_with_each_sector_s_state(viewer):
+def test_outlines_come_with_each_sector_s_state(viewer, next_morning):
     features = {each["id"]: each for each in viewer.get("/api/outlines").json()["features"]}
     assert features["North"]["properties"]["state"] == "loss"
     assert features["North"]["geometry"]["coordinates"][0][0][:2] == [[2, 48], [2.01, 48]]

@@ -9,6 +9,7 @@ from typing import Literal, get_args
 import duckdb
 from pydantic import BaseModel, ConfigDict
 
+from waves import clock
 from waves.console.latest import latest
 from waves.errors import WavesError
 from waves.lake import Days
@@ -17,6 +18,7 @@ from waves.report.gaps import gaps_of_day
 from waves.report.sectors import SectorRow, sectors_of_day
 from waves.serving.records import Publication
 from waves.site import Site
+from waves.timeline import ONE_DAY
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +68,14 @@ class Assessment(BaseModel):
 
 def last_day(site: Site, publication: Publication) -> date:
     return site.calendar.day_of(publication.until - 1)
+
+
+def days_overdue(site: Site, published: date | None) -> int:
+    """How many later days should have been published. Until the deadline, yesterday may still be on its way."""
+    now = clock.now()
+    today = site.calendar.day_of(now)
+    expected = today - ONE_DAY * (1 if now > site.calendar.at(today, site.settings.schedule.deadline) else 2)
+    return max(0, (expected - published).days) if published else 0
 
 
 def assessment_of(site: Site, publication: Publication | None) -> Assessment | None:

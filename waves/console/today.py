@@ -4,12 +4,11 @@ from datetime import date, datetime
 
 from pydantic import BaseModel, ConfigDict
 
-from waves import clock
 from waves.access.rights import Person
 from waves.care.morning import MorningState, morning_state
 from waves.console.activity import LiveGap
 from waves.console.alerts import AlertRow, board_for, row_of, title_of
-from waves.console.assessment import Assessment, assessment_of, last_day
+from waves.console.assessment import Assessment, assessment_of, days_overdue, last_day
 from waves.console.reviews import Change, Review, last_review
 from waves.console.system import sees_causes
 from waves.language import Language
@@ -19,7 +18,6 @@ from waves.serving.boards import Boards
 from waves.serving.cost import cost_of_water
 from waves.serving.triage import GROUPS
 from waves.site import Site
-from waves.timeline import ONE_DAY
 
 _CHANGES_SHOWN = 5
 
@@ -87,12 +85,10 @@ def today_of(site: Site, boards: Boards, person: Person, say: Language, live: Li
     board, review, cost = board_for(boards, person), last_review(site, person.name), cost_of_water(site)
     morning = morning_state(site, sees_causes(site, person))
     published = last_day(site, boards.publication) if boards.publication else None
-    # Until the deadline, yesterday may still be on its way.
-    expected = morning.day if site.calendar.local(clock.now()) > morning.deadline else morning.day - ONE_DAY
     loss_m3h = sum(case.alert.flow_m3h or 0 for case in board.needing_action("loss"))
     return Today(
         last_day=published,
-        days_missing=max(0, (expected - published).days) if published else 0,
+        days_missing=days_overdue(site, published),
         morning=morning,
         live=live,
         assessment=assessment_of(site, boards.publication),

@@ -53,6 +53,8 @@ class SensorRow(Described):
 class Listing(Described):
     day: date | None
     """That the figures are of: the last that was run whole."""
+    days_missing: int
+    """How many later days should have been run by now."""
     total: int
     """That match, on all pages."""
     page: int
@@ -152,5 +154,6 @@ def _matching(names: Sequence[str], keys: Mapping[str, str], search: str) -> Seq
 
 
 def _paged(view: View, names: Sequence[str], page: int, size: int) -> tuple[Sequence[str], Listing]:
-    listing = Listing(day=view.day, total=len(names), page=page, pages=max(1, -(-len(names) // size)))
+    pages = max(1, -(-len(names) // size))
+    listing = Listing(day=view.day, days_missing=view.days_missing, total=len(names), page=page, pages=pages)
     return names[(page - 1) * size : page * size], listing

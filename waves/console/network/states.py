@@ -7,6 +7,7 @@ from datetime import date
 from functools import cached_property
 from typing import Generic, Literal, TypeVar, get_args
 
+from waves.console.assessment import Assessment, assessment_of
 from waves.console.latest import latest
 from waves.console.maps import Tone
 from waves.console.network.exclusions import Excluded, exclusions_of
@@ -14,15 +15,15 @@ from waves.console.network.view import View
 from waves.serving.triage import Case
 from waves.timeline import Span
 
-SectorState = Literal["loss", "alert", "unassessed", "calm", "retired"]
-SensorState = Literal["fault", "silent", "partial", "excluded", "sound", "unassessed", "retired", "customer"]
+SectorState = Literal["loss", "alert", "unassessed", "unsure", "stale", "calm", "retired"]
+SensorState = Literal["fault", "silent", "partial", "excluded", "stale", "sound", "unassessed", "retired", "customer"]
 S = TypeVar("S", bound=str)
 
 TONES: Mapping[str, Tone] = {
     **dict.fromkeys(("loss", "fault", "silent"), "alarm"),
     **dict.fromkeys(("alert", "partial"), "caution"),
     **dict.fromkeys(("calm", "sound"), "calm"),
-    **dict.fromkeys(("unassessed", "excluded", "retired", "customer"), "quiet"),
+    **dict.fromkeys(("unassessed", "unsure", "stale", "excluded", "retired", "customer"), "quiet"),
 }
 # An hour that a logger drops is not worth an operator's time.
 _NEARLY_WHOLE = 0.95
@@ -60,13 +61,17 @@ class _Grounds:
     view: View = field(compare=False)
 
 
+def _grounds(view: View) -> _Grounds:
+    return _Grounds((view.site, view.edition, view.day, view.days_missing, view.boards.public), view)
+
+
 def sector_states(view: View) -> Ranking[SectorState]:
-    return _sector_states(_Grounds((view.site, view.edition, view.day, view.boards.public), view))
+    return _sector_states(_grounds(view), assessment_of(view.site, view.boards.publication))
 
 
 def sensor_states(view: View) -> Ranking[SensorState]:
     exclusions = exclusions_of(view.site)
-    return _sensor_states(_Grounds((view.site, view.edition, view.day, view.boards.public), view), exclusions)
+    return _sensor_states(_grounds(view), exclusions)
 
 
 def lost_m3h(cases: Sequence[Case]) -> float:
@@ -74,20 +79,27 @@ def lost_m3h(cases: Sequence[Case]) -> float:
 
 
 @latest
-def _sector_states(grounds: _Grounds) -> Ranking[SectorState]:
+def _sector_states(grounds: _Grounds, assessment: Assessment | None) -> Ranking[SectorState]:
     view, cases = grounds.view, defaultdict(list)
     for case in view.boards.public.needing_action():
         for name in {case.alert.sector, *view.roster.sectors_of.get(case.alert.sensor or "", ())} - {None}:
             cases[str(name)].append(case)
     coverage = view.rollup.coverage_on("sector", view.day) if view.day else {}
     day = _span(view, view.day)
+    blind = {each.sector for each in assessment.blind} if assessment else set()
 
     def state_of(name: str) -> SectorState:
-        if own := cases.get(name):
-            return "loss" if any(case.group == "loss" for case in own) else "alert"
+        groups, is_known = {case.group for case in cases.get(name, ())}, coverage.get(name, 0) >= _ASSESSABLE
+        if "loss" in groups:
+            return "loss"
+        # That a faulty meter leaves the sector unwatched matters more than the fault.
+        if groups and (is_known or groups != {"sensor_fault"}):
+            return "alert"
         if view.roster.sectors[name][-1].period.end <= day.start:
             return "retired"
-        return "calm" if coverage.get(name, 0) >= _ASSESSABLE else "unassessed"
+        if not is_known:
+            return "unassessed"
+        return "stale" if view.days_missing else "unsure" if name in blind else "calm"
 
     states, order = {name: state_of(name) for name in view.roster.sectors}, get_args(SectorState)
     ranked = sorted(states, key=lambda name: (order.index(states[name]), -lost_m3h(cases.get(name, ()))))
@@ -114,8 +126,9 @@ def _sensor_states(grounds: _Grounds, exclusions: Mapping[str, Sequence[Excluded
             return "excluded"
         if view.day is None or entries[0].period.start >= day.end:
             return "unassessed"
-        share = coverage.get(name, 0)
-        return "sound" if share >= _NEARLY_WHOLE else "partial" if share else "silent"
+        if (share := coverage.get(name, 0)) < _NEARLY_WHOLE:
+            return "partial" if share else "silent"
+        return "stale" if view.days_missing else "sound"
 
     states, order = {name: state_of(name) for name in view.roster.sensors}, get_args(SensorState)
     return Ranking(dict(sorted(states.items(), key=lambda each: order.index(each[1]))), dict(cases))

@@ -40,6 +40,8 @@ class Exclusion(Period):
 class Subject(Described):
     day: date | None
     """That the figures are of: the last that was run whole."""
+    days_missing: int
+    """How many later days should have been run by now."""
     first_day: date | None
     days_left: int
     """Of the history, that the server has yet to prepare."""
@@ -128,6 +130,7 @@ def _subject(view: View, coverages: list[float], sensors: list[str], cases: Sequ
     shown = sorted(cases, key=lambda case: not case.needs_action)[:_MOST_ALERTS]
     return Subject(
         day=view.day,
+        days_missing=view.days_missing,
         first_day=view.extent and view.extent[0],
         days_left=view.days_left,
         recent_days=len(coverages),

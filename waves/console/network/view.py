@@ -6,6 +6,7 @@ from datetime import date
 from functools import cached_property, lru_cache
 
 from waves.balance.figures import Range
+from waves.console.assessment import days_overdue
 from waves.console.network.roster import Roster, roster_of
 from waves.lake.store import numbers_without_lake
 from waves.language import Language
@@ -46,6 +47,10 @@ class View:
         if self.extent and (publication := self.boards.publication):
             return min(self.extent[1], self.site.calendar.day_of(publication.until) - ONE_DAY)
         return self.extent and self.extent[1]
+
+    @cached_property
+    def days_missing(self) -> int:
+        return days_overdue(self.site, self.day)
 
     def days(self, first: date | None = None, last: date | None = None) -> Range | None:
         """Those of a period that lie within the extent, if any do."""

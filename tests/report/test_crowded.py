@@ -72,7 +72,7 @@ def test_hundreds_of_alerts_bury_neither_the_burst_nor_the_chlorine(browser, rep
         *("Burst", "Leak", "Water", "Transfer", *["Customer"] * 3, *["Sensor"] * 3)
     ]
     assert all(part in cards.first.inner_text() for part in ("North", "10.0 m³/h", "€192* a day", "The work is over"))
-    for shown in (cards.first, page.get_by_role("link", name="1 on water quality")):
+    for shown in (cards.first, page.get_by_role("link", name="1 water quality alert")):
         assert shown.bounding_box()["y"] + shown.bounding_box()["height"] < 640
     page.get_by_text("100 customer leaks: see the other 97").click()
     assert "4.0 L/h" in page.locator("details .customer_leak li").last.inner_text()

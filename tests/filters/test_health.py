@@ -106,7 +106,10 @@ def test_customers_leaks_name_no_customer_and_keep_no_hour(site):
 @pytest.mark.parametrize(
     ("language", "words"),
     [
-        ("en", ["1 water quality alert 3 customer leaks 1 sensor fault", "5.5 mg/L", "quietest hour", "read backwards"]),
+        (
+            "en",
+            ["1 water quality alert 3 customer leaks 1 sensor fault", "5.5 mg/L", "quietest hour", "read backwards"],
+        ),
         ("fr", ["Défaut de capteur en F2", "5,5 mg/L", "son heure la plus calme", "Il compte à l’envers"]),
     ],
 )

@@ -14,6 +14,7 @@ from waves.access.accounts import Conflict, Unknown
 from waves.access.attempts import TooManyAttempts
 from waves.access.rights import Person
 from waves.errors import InputError, WavesError
+from waves.language.refusals import translated
 from waves.server.guard import READING, visitor_of
 from waves.server.protocol import Refused
 from waves.server.screen import Canvas, language_of
@@ -37,13 +38,23 @@ async def explain(request: Request, error: Exception) -> Response:
     if isinstance(error, TooManyAttempts):
         headers = {"Retry-After": str(error.seconds)}
     text = text.encode(errors="replace").decode()
+    served = request.app.state.served
+    say = await language_of(request, served)
+    if _is_shown_as_a_page(request):
+        canvas = Canvas(request, served.site, say, await _person(request))
+        return canvas.render("failure.html", status, status=status, cause=translated(text, say.code))
     if request.url.path.startswith("/api/"):
-        return JSONResponse({"detail": text}, status, headers)
-    if "text/html" in request.headers.get("accept", "") and request.url.path != "/sparql":
-        served = request.app.state.served
-        canvas = Canvas(request, served.site, await language_of(request, served), await _person(request))
-        return canvas.render("failure.html", status, status=status, cause=text)
+        is_from_a_page = "x-csrf-token" in request.headers
+        return JSONResponse({"detail": translated(text, say.code) if is_from_a_page else text}, status, headers)
     return PlainTextResponse(f"{text}\n", status, headers)
+
+
+def _is_shown_as_a_page(request: Request) -> bool:
+    """Under /api that is a download which a browser began. Some HTTP libraries accept HTML too, but send a token."""
+    path = request.url.path
+    if path == "/sparql" or (path.startswith("/api/") and "authorization" in request.headers):
+        return False
+    return "text/html" in request.headers.get("accept", "")
 
 
 def _wants_a_page(request: Request) -> bool:

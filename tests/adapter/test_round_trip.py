@@ -7,9 +7,9 @@ import pytest
 import waves
 from tests.sites import make_site
 from waves.adapter import FORMS, write_table
-from waves.cli.exports import plain_readings
 from waves.forms import Form
 from waves.ingest import read_export
+from waves.ingest.listing import plain_readings
 
 SENSORS = """
 [sensors]

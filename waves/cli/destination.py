@@ -77,7 +77,7 @@ class Destination:
             write_table(rows, form, output, zone)
 
     @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def open(self, compress: bool = True) -> Iterator[BinaryIO]:
         """A file appears whole, and only if the block succeeds."""
         if self.path is None:
             sys.stdout.flush()
@@ -93,6 +93,6 @@ class Destination:
                 output: BinaryIO = stack.enter_context(draft.open("wb"))
             except OSError as error:
                 raise InputError(f"cannot be written: {error.strerror}. Give --out another file.", self.path) from None
-            if self.path.suffix.lower() == ".gz":
+            if compress and self.path.suffix.lower() == ".gz":
                 output = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 6, output, mtime=0)))
             yield output

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -15,8 +15,6 @@ from waves.errors import InputError
 from waves.forms import Form
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from waves.ingest.preview import Preview
     from waves.site import Site
 
@@ -27,11 +25,11 @@ ExportFile = Annotated[Path, typer.Argument(metavar="FILE", help="An export, in 
 Syntax = Literal["turtle", "trig", "nquads", "jsonld"]
 
 _SYNTAXES: dict[str, Syntax] = {"ttl": "turtle", "trig": "trig", "nq": "nquads", "jsonld": "jsonld", "json": "jsonld"}
-_ROWS_AT_ONCE = 2**16
 
 
 def read(site: SiteFolder, file: ExportFile) -> None:
     """Print one export as it is understood, as CSV. Nothing is stored."""
+    from waves.ingest.listing import plain_readings
     from waves.site import load_site
 
     loaded = load_site(site)
@@ -79,27 +77,3 @@ def open_export(site: "Site", file: Path, cleaned: bool = False) -> Iterator["Pr
             hint = f' Did you mean "{nearest}"?' if (nearest := nearest_sensor(site, tag)) else ""
             log.warning('%s: "%s" is not in site.toml.%s', file, tag, hint)
         yield preview
-
-
-def plain_readings(preview: "Preview", table: str = "readings", extra: Sequence[str] = ()) -> "pa.RecordBatchReader":
-    """The columns sensor, time, value, unit and quality, in time order.
-
-    `table` is one of `preview.db` with the columns of `readings`, and `extra` has further SQL expressions on it.
-    """
-    from waves.site.units import STORED_UNITS
-
-    units = " ".join(f"WHEN '{measure}' THEN '{unit}'" for measure, unit in STORED_UNITS.items())
-    columns = (
-        "url_decode(sensor) AS sensor",
-        "make_timestamp(time)::TIMESTAMPTZ AS time",
-        f"{rounded('value')} AS value",
-        f"CASE measures {units} END AS unit",
-        "quality::VARCHAR AS quality",
-        *extra,
-    )
-    return preview.db.sql(f"SELECT {', '.join(columns)} FROM {table} ORDER BY 2, 1").to_arrow_reader(_ROWS_AT_ONCE)
-
-
-def rounded(expression: str) -> str:
-    """SQL for a value without the last digits, which a change of unit fills with noise."""
-    return f"printf('%.14g', {expression})::DOUBLE"

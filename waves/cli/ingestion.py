@@ -8,18 +8,10 @@ import typer
 
 from waves.cli.conventions import SiteFolder
 from waves.cli.destination import Destination, Out, OutFormat
-from waves.cli.exports import ExportFile, open_export, plain_readings, rounded
+from waves.cli.exports import ExportFile, open_export
 from waves.errors import InputError
 
 log = logging.getLogger(__name__)
-
-_CLEANED = """
-    CREATE TEMP VIEW cleaned_file AS
-    SELECT dials.* REPLACE (coalesce(dials.reason, volumes.reason) AS reason,
-                            if(volumes.reason IS NULL, dials.quality, 'suspect') AS quality)
-    FROM dials LEFT JOIN readings volumes USING (sensor, time)
-    UNION ALL BY NAME
-    FROM readings WHERE reason IS DISTINCT FROM 'held' AND (sensor, time) NOT IN (SELECT (sensor, time) FROM dials)"""
 
 
 def take_in(
@@ -69,13 +61,12 @@ def collect(site: SiteFolder) -> None:
 
 def clean(site: SiteFolder, file: ExportFile, out: Out = None, format: OutFormat = None) -> None:
     """Flag an export's impossible values, spikes and frozen sensors, fill short gaps, and write it back."""
+    from waves.ingest.listing import cleaned_readings
     from waves.site import load_site
 
     loaded, destination = load_site(site), Destination.of(out, format, [file])
     with open_export(loaded, file, cleaned=True) as preview:
-        preview.db.execute(_CLEANED)
+        destination.write(cleaned_readings(preview), preview.export.form, loaded.calendar.zone)
         counts = "SELECT reason, count(*) FROM cleaned_file WHERE reason IS NOT NULL GROUP BY ALL ORDER BY ALL"
         found = [f"{reason} {count:,}" for reason, count in preview.db.sql(counts).fetchall()]
-        rows = plain_readings(preview, "cleaned_file", [f"{rounded('raw')} AS raw", "reason"])
-        destination.write(rows, preview.export.form, loaded.calendar.zone)
     log.info("Flagged or filled: %s.", ", ".join(found) or "nothing")

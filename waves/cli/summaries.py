@@ -9,7 +9,7 @@ import typer
 
 from waves.cli.conventions import SiteFolder, parse_option
 from waves.cli.destination import Destination, Out, OutFormat
-from waves.cli.exports import ExportFile, open_export, rounded
+from waves.cli.exports import ExportFile, open_export
 from waves.errors import InputError
 
 if TYPE_CHECKING:
@@ -150,22 +150,11 @@ def _length(text: str | None, option: str) -> int | None:
 def _write(
     folder: Path, file: Path, to: Destination, work: Callable[["Site", "DuckDBBackend"], Iterator["pa.Table"]]
 ) -> None:
-    from itertools import chain
-
-    import pyarrow as pa
-
     from waves.engines.duckdb import DuckDBBackend
+    from waves.ingest.listing import tidied
     from waves.site import load_site
 
     site = load_site(folder)
     with open_export(site, file, cleaned=True) as preview:
-
-        def tidy(rows: pa.Table) -> pa.Table:
-            numbers = [f'"{field.name}"' for field in rows.schema if field.type == pa.float64()]
-            replaced = ", ".join(f"{rounded(name)} AS {name}" for name in numbers)
-            return preview.db.from_arrow(rows).select(f"* REPLACE ({replaced})").to_arrow_table()
-
-        tables = map(tidy, work(site, DuckDBBackend(preview.db)))
-        head = next(tables)
-        batches = (batch for rows in chain([head], tables) for batch in rows.to_batches())
-        to.write(pa.RecordBatchReader.from_batches(head.schema, batches), preview.export.form, site.calendar.zone)
+        rows = tidied(preview, work(site, DuckDBBackend(preview.db)))
+        to.write(rows, preview.export.form, site.calendar.zone)

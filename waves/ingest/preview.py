@@ -37,12 +37,13 @@ class Preview:
 
 
 @contextmanager
-def read_export(site: Site, path: Path, cleaned: bool = False) -> Iterator[Preview]:
+def read_export(site: Site, path: Path, cleaned: bool = False, name: str | None = None) -> Iterator[Preview]:
+    """`name` is the one that the file came under, if it is no longer there."""
     if not path.is_file():
         raise InputError("no such file.", path)
     with tempfile.TemporaryDirectory() as folder, open_duckdb((scratch := Path(folder)) / "spill") as db:
         try:
-            export = parse_export(path, name_in(site, path), site, db, scratch)
+            export = parse_export(path, name or name_in(site, path), site, db, scratch)
         except InputError as error:
             raise error.within(path) from None
         expose_export(db, export, site)

@@ -101,7 +101,7 @@ def read_stamps(
         offset = np.full(len(wall_clock), 0 if "%z" in time_format.lower() else _NONE)
         remedy = f'It does not fit time_format = "{time_format}".'
     else:
-        wall_clock, offset, orders = _parse(column, lines, date_order)
+        wall_clock, offset, orders = parse_stamps(column, lines, date_order)
         remedy = "Write it as 2024-01-15 08:00, or set time_format for this file under [[sources]]."
 
     whole = calendar.span(FIRST_DAY, LAST_DAY)
@@ -133,7 +133,7 @@ def _offsets(wall_clock: Integers, zone: tzinfo) -> tuple[Integers, Integers]:
     return early[codes], late[codes]
 
 
-def _parse(column: Coded, lines: Integers, date_order: str) -> tuple[Integers, Integers, Orders]:
+def parse_stamps(column: Coded, lines: Integers, date_order: str) -> tuple[Integers, Integers, Orders]:
     """Each stamp's wall-clock time, to the millisecond, and its offset from UTC if it states one."""
     cells = Shaped.of(pc.utf8_lower(column.texts))
     wall_clock, offset = np.full((2, len(cells.codes)), _NONE)

@@ -31,7 +31,7 @@ def attributes_of(catalog: Catalog, owner: Object) -> list[Attribute]:
 
 def tag(catalog: Catalog, owner: Object, value: str, key: str = TAG) -> str:
     """It returns the collection that the object has joined: "Fuites" gives "leak"."""
-    key, value = _checked(key, value)
+    key, value = checked(key, value)
     with catalog.transaction():
         spelt = "SELECT value FROM marks WHERE key = ? AND folded = ? LIMIT 1"
         known = _held(catalog, owner, key, value) if key != TAG else None
@@ -57,7 +57,7 @@ def untag(catalog: Catalog, owner: Object, value: str, key: str = TAG) -> str:
     return held
 
 
-def _checked(key: str, value: str) -> tuple[str, str]:
+def checked(key: str, value: str) -> tuple[str, str]:
     key, value = composed(key).strip().lower(), " ".join(composed(value).split())
     if key == KIND:
         raise InputError("an object's kind cannot be changed. Choose another name for the attribute.")

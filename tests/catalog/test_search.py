@@ -146,7 +146,12 @@ def test_facets_filters_and_pages_agree_with_counting_by_hand(catalog):
         kind, text = random.choice(["export", "file"]), random.choice(["alpha", "beta"])
         enter(catalog, f"x/{number}", text, kind=kind, **attributes)
         entered[f"x/{number}"] = attributes | {"kind": kind, "text": text}
-    for text, facets in [("", {}), ("alpha", {}), ("", {"kind": ["file"]}), ("beta", {"sector": ["n"]})]:
+    for text, facets in [
+        ("", {}),
+        ("alpha", {}),
+        ("", {"kind": ["file"]}),
+        ("beta", {"sector": ["n"], "kind": ["file"]}),
+    ]:
         wanted = {key: values[0] for key, values in facets.items()} | ({"text": text} if text else {})
         kept = {name: each for name, each in entered.items() if all(each[k].lower() == v for k, v in wanted.items())}
         results = search(catalog, text, facets, size=7)
@@ -187,10 +192,10 @@ def test_earlier_versions_are_found_on_request_or_when_no_last_one_is(catalog):
 
 def test_forgetting_leaves_no_word_in_the_file(catalog):
     for number in range(70):
-        enter(catalog, f"files/{number}", f"ordinary text number {number} of many")
-        if number == 30:
-            enter(catalog, "files/bills", "zyxwold ordinary text number of many", ["qqcolumn", "time"])
-            owner = enter(catalog, "files/bills", "wvutnew fuite ordinary text number of many " * 300)
+        enter(catalog, f"files/{number}", f"ordinary text number {number} of very many alike")
+        if number == 68:
+            enter(catalog, "files/bills", "zyxwold ordinary text number of very many alike", ["qqcolumn", "time"])
+            owner = enter(catalog, "files/bills", "wvutnew fuite ordinary text number of very many alike " * 300)
             tag(catalog, owner, "jjname")
 
     def traces():

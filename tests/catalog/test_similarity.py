@@ -53,11 +53,11 @@ def test_large_sets_are_estimated_closely(shared, own, other):
 
 def test_a_link_has_its_measure_value_and_date_and_follows_a_new_version(catalog):
     start = clock.now()
-    first = enter(catalog, "inbox/a", "one two three four five", ["Time", "Débit", "F2"])
-    second = enter(catalog, "inbox/b", "other words in this file", ["time", "debit", "F2", "F3"])
+    first = enter(catalog, "inbox/a", "1 2 3 4 5 6 7 8", ["Time", "Débit", "F2"])
+    second = enter(catalog, "inbox/b", "there are quite other words in this file", ["time", "debit", "F2", "F3"])
     assert links(catalog, first) == [("inbox/b", "schema", 0.75)]
     assert start <= similar(catalog, second)[0].measured_at <= clock.now()
-    enter(catalog, "inbox/b", "five four three two one", ["x", "y"], personal=True)
+    enter(catalog, "inbox/b", "8 7 6 5 4 3 2 1", ["x", "y"], personal=True)
     assert links(catalog, first, personal=True) == [("inbox/b", "content", 1)] and not links(catalog, first)
     assert catalog.object(first.id).revision > first.revision
     assert catalog.db.execute("SELECT count(*), count(DISTINCT sketch) FROM buckets").fetchone()[:] == (60, 3)

@@ -60,14 +60,14 @@ def parse_query(text: str, thesaurus: Thesaurus, exact: bool = False, month_firs
         spellings = _spellings(piece, month_first)
         is_prefix = bool(_HASH.search(piece.words))
         query.phrases.update(each + r"\S*" * is_prefix for each in spellings)
-        return widen("(" + " OR ".join(f'"{each}"' + "*" * is_prefix for each in spellings) + ")", [piece])
+        return "(" + " OR ".join(f'"{each}"' + "*" * is_prefix for each in spellings) + ")"
 
     pieces = [_Piece(typed, words) for typed in _PIECE.findall(composed(text)) if (words := folded(typed))]
     runs = list(_runs(pieces, thesaurus))
     terms = []
     for run in [run for run in runs if len(run) > 1 or not _LINKING.fullmatch(run[0].typed)] or runs:
         parts = [each for each in run if not _LINKING.fullmatch(each.typed)] or run
-        terms.append(term(run[0]) if len(run) == 1 else widen(f"({' AND '.join(map(term, parts))})", run))
+        terms.append(widen(f"({' AND '.join(map(term, parts))})", run))
     query.expression = " AND ".join(dict.fromkeys(terms))
     return query
 
@@ -91,4 +91,11 @@ def _spellings(piece: _Piece, month_first: bool) -> list[str]:
 
 
 def _labels(thesaurus: Thesaurus, concept: Concept) -> dict[str, str]:
-    return {spelling: label for each in thesaurus.with_narrower(concept) for spelling, label in each.spellings.items()}
+    """By their folded words. The preferred come first, since only the first few are shown."""
+    concepts = thesaurus.with_narrower(concept)
+    ranked = [
+        (label not in each.preferred.values(), words, label)
+        for each in concepts
+        for words, label in each.spellings.items()
+    ]
+    return {words: label for _, words, label in sorted(ranked, key=lambda each: each[0])}

@@ -22,6 +22,7 @@ _LARGEST_PAGE = 500
 _MOST_FILTERS = 20
 _WEIGHTS = "8, 3, 1, 0.5"
 """Of a match in the name, the details, the text and the concepts."""
+_MEMBERS = "SELECT object FROM attributes WHERE key = ? AND value = ?"
 
 Filters = Mapping[str, Sequence[str]]
 
@@ -111,7 +112,7 @@ def _selected(
     query = parse_query(text, thesaurus, exact, catalog.site.settings.date_order == "mdy")
     catalog.db.execute("SAVEPOINT search")
     try:
-        conditions, values = _conditions(catalog, thesaurus, facets)
+        conditions, values = _conditions(catalog, thesaurus, facets, bool(query.expression))
         conditions += ["NOT cards.personal"] * (not personal) + ["false"] * bool(text.strip() and not query.expression)
         for is_earlier in [True] if earlier else [False, True] if query.expression else [False]:
             chosen = _select(query, conditions, values, is_earlier)
@@ -144,19 +145,18 @@ def _table(earlier: bool) -> str:
     return "earlier_words" if earlier else "latest_words"
 
 
-def _conditions(catalog: Catalog, thesaurus: Thesaurus, facets: Filters) -> tuple[list[str], list[str]]:
+def _conditions(catalog: Catalog, thesaurus: Thesaurus, facets: Filters, has_text: bool) -> tuple[list[str], list[str]]:
     pairs = [(_storable(key), _storable(value)) for key, values in facets.items() for value in values]
     if len(pairs) > _MOST_FILTERS:
         raise InputError(f"a search takes at most {_MOST_FILTERS} filters. Remove some.")
     conditions, values = [], []
     for key, value in pairs:
         spelt = _as_catalogued(catalog, key, thesaurus.tag_for(value) if key == TAG else value)
-        if key == KIND:
-            conditions.append("EXISTS (SELECT 1 FROM objects WHERE id = cards.object AND kind = ?)")
-            values.append(spelt)
-        else:
-            conditions.append("EXISTS (SELECT 1 FROM attributes WHERE object = cards.object AND key = ? AND value = ?)")
-            values += [key, spelt]
+        members = "SELECT id AS object FROM objects WHERE kind = ?" if key == KIND else _MEMBERS
+        # A text leads to its hits, and each is checked. With none, the collection leads.
+        test = "EXISTS (SELECT 1 FROM ({}) WHERE object = cards.object)" if has_text else "cards.object IN ({})"
+        conditions.append(test.format(members))
+        values += [spelt] if key == KIND else [key, spelt]
     return conditions, values
 
 
@@ -166,7 +166,7 @@ def _storable(text: str) -> str:
 
 def _as_catalogued(catalog: Catalog, key: str, value: str) -> str:
     """`sector=ile` means Île, unless there is a sector of just that name."""
-    if catalog.db.execute("SELECT 1 FROM attributes WHERE key = ? AND value = ?", (key, value)).fetchone():
+    if catalog.db.execute(_MEMBERS, (key, value)).fetchone():
         return value
     wanted, known = folded(value), catalog.db.execute("SELECT value FROM collections WHERE key = ?", (key,)).fetchall()
     return next((each for (each,) in known if folded(each) == wanted), value)

@@ -18,7 +18,7 @@ THRESHOLD = 0.6
 MOST_LINKS = 10
 """Of one object, by one measure."""
 _NEW_LINKS = 5
-_FEWEST_MEMBERS = {"schema": 2, "content": 5}
+_FEWEST_MEMBERS = {"schema": 2, "content": 8}
 _PER_BUCKET, _COMPARED = 8, 16
 
 _LINKS = """

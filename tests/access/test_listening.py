@@ -12,6 +12,7 @@ from tests.consoles import PASSWORD, add_account, bearer, open_console
 from tests.sites import TOWN, make_site
 from tests.stores import Server
 from waves.access.address import console_url, own_port
+from waves.care.programs import programs
 from waves.server.visitors import cookie_name
 from waves.site import load_site
 
@@ -92,6 +93,7 @@ def test_on_another_address_with_tls(tmp_path, cli):
     trust = ssl.create_default_context(cafile=site / "cert.pem")
     with Server(site) as server, httpx.Client(base_url=server.url, verify=trust, trust_env=False) as http:
         assert server.url.startswith("https://127.0.0.2:") and console_url(load_site(site)) == server.url
+        assert [each.address for each in programs(load_site(site))] == [server.url]
         csrf = http.get("/account", follow_redirects=True).text.partition('name="csrf" value="')[2][:64]
         fields = {"name": "admin", "password": PASSWORD, "csrf": csrf}
         assert "Secure" in http.post("/sign-in", data=fields, headers={"Origin": server.url}).headers["set-cookie"]

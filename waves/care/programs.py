@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from waves import clock
+from waves.access.address import console_url
 from waves.care.airflow_home import Home, is_locked
 from waves.errors import WavesError
 from waves.files import replacing
@@ -90,10 +91,7 @@ def _failures(log: Path) -> tuple[list[Instant], str | None]:
 
 def _console_address(site: Site) -> str | None:
     """Not through `find_owner`, which waits for any command that is publishing."""
-    if is_locked(site.var / "owner.lock"):
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return site.settings.console.url or str(json.loads((site.var / "owner.json").read_bytes())["url"])
-    return None
+    return console_url(site) if is_locked(site.var / "owner.lock") else None
 
 
 def _written_at(path: Path) -> Instant:

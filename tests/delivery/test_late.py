@@ -8,7 +8,7 @@ from tests.receivers import Hook, recipient, text
 from tests.sites import TOWN, make_site
 from waves import clock
 from waves.care.watch import keeping_watch
-from waves.report.editions import store_editions
+from waves.report.editions import report_path, store_editions
 from waves.report.summary import Summary, store_summary
 from waves.runs import Recorder
 from waves.schedule import Morning
@@ -94,24 +94,30 @@ def test_no_false_notice(site, it_is, told, days):
     assert told("09:00") == []
 
 
-def test_a_damaged_journal_fails_the_run_and_does_not_hold_back_the_notice(tmp_path, box, it_is):
+@pytest.mark.parametrize("teller", ["watch", "scheduler", "cron"])
+def test_a_damaged_journal_fails_the_run_and_does_not_hold_back_the_notice(tmp_path, box, it_is, cli, teller):
     site = waves.load_site(make_site(tmp_path, TOWN + box.settings + recipient("duty@example.org")))
     it_is("2024-01-21 07:30")
     with suppress(waves.WavesError), step(site, "publish"):
         raise waves.WavesError("the journal is damaged.")
     (site.var / "journal.sqlite").write_bytes(b"junk" * 1000)
     it_is("2024-01-21 09:00")
-    with keeping_watch(site):
-        (notice,) = box.wait_for(1, 10)
+    if teller == "watch":
+        with keeping_watch(site):
+            box.wait_for(1)
+    elif teller == "scheduler":
+        with pytest.raises(waves.WavesError):
+            Morning(site, DAY).is_delivered()
+    else:
+        assert "journal.sqlite" in cli("outbox", "send", site.folder, code=1).err
+    (notice,) = box.received
     assert "the journal is damaged" in text(notice)
 
 
-def test_nor_does_it_keep_the_scheduler_from_telling(site, box, it_is):
+def test_a_report_whose_page_could_not_be_written_is_late(site, it_is, told):
     it_is("2024-01-21 07:30")
-    with suppress(waves.WavesError), step(site, "publish"):
-        raise waves.WavesError("the journal is damaged.")
-    (site.var / "journal.sqlite").write_bytes(b"junk" * 1000)
-    it_is("2024-01-21 09:00")
-    with pytest.raises(waves.WavesError):
-        Morning(site, DAY).is_delivered()
-    assert len(box.received) == 1
+    with suppress(OSError), step(site, "report"):
+        report_on(site, DAY)
+        report_path(site, DAY).unlink()
+        raise OSError("No space left on device")
+    assert ["No space left on device" in notice for notice in told("09:00")] == [True]

@@ -41,8 +41,11 @@ def send(site: SiteFolder) -> None:
     from waves.care.watch import post_what_is_due
     from waves.site import load_site
 
-    post_what_is_due(loaded := load_site(site))
-    _send(loaded, [])
+    loaded = load_site(site)
+    try:
+        post_what_is_due(loaded)
+    finally:
+        _send(loaded, [])
 
 
 @app.command()

@@ -84,6 +84,9 @@ def store_summary(site: Site, summary: Summary) -> None:
 
 def report_summary(site: Site, day: date) -> Summary | None:
     """None if the day has no report, or one from another release."""
+    # The summary is written first, and the pages may have failed.
+    if not report_path(site, day).exists():
+        return None
     try:
         return Summary.model_validate_json(_path(site, day).read_bytes())
     except (FileNotFoundError, ValidationError):

@@ -15,10 +15,11 @@ from streaming.servers.ports import LOOPBACK
 from streaming.servers.redis_server import redis_program
 from waves import clock
 from waves.care.airflow import airflow_url, dag_id, dag_url
-from waves.care.airflow_home import Home, is_locked
+from waves.care.airflow_home import Home
 from waves.care.findings import Check, Finding
 from waves.care.programs import up_mark
 from waves.errors import WavesError
+from waves.files import is_locked
 from waves.site import Site
 from waves.timeline import DAY
 

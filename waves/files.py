@@ -1,6 +1,7 @@
 """Reads and writes files so that a crash leaves the old content or the new, never part of either."""
 
 import codecs
+import fcntl
 import hashlib
 import os
 import uuid
@@ -75,3 +76,15 @@ def encoding_of(path: Path) -> str:
         except UnicodeDecodeError:
             return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "cp1252"
     return "utf-8-sig"
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds its lock. It makes no file."""
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        pass
+    return False

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 from streaming.names import Names
 from streaming.servers.ports import free_port, is_free
-from waves.care.airflow_home import is_locked
 from waves.errors import WavesError
-from waves.files import replacing
+from waves.files import is_locked, replacing
 from waves.site import Site
 
 log = logging.getLogger(__name__)

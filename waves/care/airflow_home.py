@@ -1,6 +1,5 @@
 """The folder of an Airflow that `waves up` runs: where it listens, and which sites have joined it."""
 
-import fcntl
 import json
 import os
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from waves.files import is_locked
 from waves.site import Site
 
 VERSION = 1
@@ -66,14 +66,3 @@ class Home:
                 if said["version"] == VERSION:
                     joined.append((file.stat().st_mtime_ns, Member(*(said[key] for key in Member._fields))))
         return [member for _, member in sorted(joined)]
-
-
-def is_locked(path: Path) -> bool:
-    try:
-        with path.open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
-        pass
-    return False

@@ -10,9 +10,9 @@ from typing import Literal
 
 from waves import clock
 from waves.access.address import console_url
-from waves.care.airflow_home import Home, is_locked
+from waves.care.airflow_home import Home
 from waves.errors import WavesError
-from waves.files import replacing
+from waves.files import is_locked, replacing
 from waves.site import Site
 from waves.timeline import MINUTE, Instant
 

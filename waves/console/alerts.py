@@ -1,15 +1,12 @@
 """An alert as a row of a list."""
 
 from datetime import datetime
-from functools import cache
 
 from pydantic import BaseModel, ConfigDict
 
 from waves.access.rights import Person, Right
-from waves.filters.definitions import built_in_definitions
 from waves.language import Language
-from waves.rdf.identifiers import Identifiers
-from waves.results import Alert
+from waves.report.titles import title_of
 from waves.serving.board import Board
 from waves.serving.boards import Boards
 from waves.serving.cost import cost_of_water, cost_per_day
@@ -76,22 +73,3 @@ def row_of(site: Site, case: Case, say: Language) -> AlertRow:
         evidence=say.evidence(alert.evidence) if alert.evidence else "",
         remark=" ".join(say.evidence(each) for each in (case.published.doubt, case.ruling.why) if each),
     )
-
-
-def title_of(alert: Alert, say: Language) -> str:
-    """As the report has it: "Burst in sector North"."""
-    words = [say(own if (own := f"title_of_{alert.filter}") in say else alert.kind)]
-    if alert.kind == "rule":
-        words.append(alert.filter)
-    elif alert.filter not in _built_in():
-        words.append(f"({alert.filter})")
-    if alert.sensor:
-        words.append(say("at_sensor", name=alert.sensor))
-    if alert.sector:
-        words.append(say("in_sector", name=alert.sector))
-    return " ".join(words)
-
-
-@cache
-def _built_in() -> frozenset[str]:
-    return frozenset(built_in_definitions(Identifiers("any")).statements)

@@ -66,8 +66,8 @@ class Assessment(BaseModel):
         return self.has_data and not (self.blind or self.silent_sensors or self.awaited_sensors or self.failed_rules)
 
 
-def last_day(site: Site, publication: Publication) -> date:
-    return site.calendar.day_of(publication.until - 1)
+def published_day(site: Site, publication: Publication | None) -> date | None:
+    return site.calendar.day_of(publication.until - 1) if publication else None
 
 
 def days_overdue(site: Site, published: date | None) -> int:
@@ -81,15 +81,14 @@ def days_overdue(site: Site, published: date | None) -> int:
 def assessment_of(site: Site, publication: Publication | None) -> Assessment | None:
     """Read once for each publication. None before the first, or while a run sweeps away the day's files."""
     try:
-        return _read(site, publication) if publication else None
+        return _read(site, day, publication) if (day := published_day(site, publication)) else None
     except (WavesError, OSError, ValueError, sqlite3.Error, duckdb.Error) as error:
         log.debug("The last day's results cannot be read: %s", error)
         return None
 
 
 @latest
-def _read(site: Site, publication: Publication) -> Assessment:
-    day = last_day(site, publication)
+def _read(site: Site, day: date, _publication: object) -> Assessment:
     with read_lake(site) as lake:
         rows, gaps, failures = sectors_of_day(lake, day), gaps_of_day(lake, day), Days(lake).failures(day)
     short = {

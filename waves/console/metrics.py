@@ -10,8 +10,8 @@ from typing import get_args
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from waves.care.morning import MorningState, morning_state
+from waves.console.assessment import published_day
 from waves.console.reports import past_report
-from waves.console.rules import published_day
 from waves.delivery.state import delivery_state
 from waves.errors import WavesError
 from waves.live.state import SpeedLayer

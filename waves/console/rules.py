@@ -1,15 +1,14 @@
 """The filter graph, as one person may see it."""
 
-from datetime import date
 from threading import Lock
 
 from pydantic import BaseModel, Field
 
 from waves.access.rights import Person, Right
+from waves.console.assessment import published_day
 from waves.console.rulebook import BatchDay, Filter, Rulebook, RuleMistake, read_rulebook
 from waves.filters.definitions import file_stamps
 from waves.serving.journal import open_journal
-from waves.serving.records import Publication
 from waves.site import Site
 
 
@@ -46,7 +45,3 @@ class RulebookKeeper:
             if self._kept is None or self._kept[0] is not site or self._kept[1] != version:
                 self._kept = site, version, read_rulebook(site, published_day(site, publication))
             return self._kept[2]
-
-
-def published_day(site: Site, publication: Publication | None) -> date | None:
-    return site.calendar.day_of(publication.until - 1) if publication else None

@@ -7,12 +7,13 @@ from pydantic import BaseModel, ConfigDict
 from waves.access.rights import Person
 from waves.care.morning import MorningState, morning_state
 from waves.console.activity import LiveGap
-from waves.console.alerts import AlertRow, board_for, row_of, title_of
-from waves.console.assessment import Assessment, assessment_of, days_overdue, last_day
+from waves.console.alerts import AlertRow, board_for, row_of
+from waves.console.assessment import Assessment, assessment_of, days_overdue, published_day
 from waves.console.reviews import Change, Review, last_review
 from waves.console.system import sees_causes
 from waves.language import Language
 from waves.report.alerts import IN_SIGHT
+from waves.report.titles import title_of
 from waves.serving.board import Board
 from waves.serving.boards import Boards
 from waves.serving.cost import cost_of_water
@@ -84,7 +85,7 @@ class Today(_Model):
 def today_of(site: Site, boards: Boards, person: Person, say: Language, live: LiveGap | None) -> Today:
     board, review, cost = board_for(boards, person), last_review(site, person.name), cost_of_water(site)
     morning = morning_state(site, sees_causes(site, person))
-    published = last_day(site, boards.publication) if boards.publication else None
+    published = published_day(site, boards.publication)
     loss_m3h = sum(case.alert.flow_m3h or 0 for case in board.needing_action("loss"))
     return Today(
         last_day=published,

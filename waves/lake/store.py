@@ -110,7 +110,7 @@ def read_lake(site: Site) -> Iterator[Lake]:
 
 def read_lake_with(site: Site, read: Callable[[Lake], T]) -> T:
     """Read once more if a run swept a file away meanwhile."""
-    with suppress(FileNotFoundError), read_lake(site) as lake:
+    with suppress(FileNotFoundError, duckdb.IOException), read_lake(site) as lake:
         return read(lake)
     with read_lake(site) as lake:
         return read(lake)

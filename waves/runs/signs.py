@@ -4,7 +4,7 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from waves.files import unique_name
+from waves.files import is_locked, unique_name
 from waves.site import Site
 
 
@@ -21,11 +21,4 @@ def sign_of_life(site: Site) -> Iterator[str]:
 
 
 def is_alive(site: Site, sign: str) -> bool:
-    try:
-        with (site.var / "running" / sign).open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
+    return is_locked(site.var / "running" / sign)

@@ -54,6 +54,11 @@ BY_SESSION: dict[str, object] = {"security": [{"session": []}]}
 """The `openapi_extra` of a route that takes `Session`."""
 
 
+def require_customers(person: Person, is_personal: bool) -> None:
+    if is_personal and not person.may(Right.CUSTOMERS):
+        raise Refused(403, f'this is about a customer\'s meter, and needs the right "{Right.CUSTOMERS}". Ask an admin.')
+
+
 async def visitor_of(request: Request) -> Visitor | None:
     """Looked up once for each request."""
     if "visitor" not in request.scope:

@@ -19,9 +19,9 @@ from streaming.servers.airflow.programs import ApiServer, DagProcessor, Schedule
 from streaming.servers.service import Service
 from streaming.servers.supervisor import Supervisor
 from waves.care.airflow import dag_id, health_at
-from waves.care.airflow_home import VERSION, Home, Member, is_locked
+from waves.care.airflow_home import VERSION, Home, Member
 from waves.errors import InputError, WavesError
-from waves.files import replacing
+from waves.files import is_locked, replacing
 from waves.site import Site
 from waves.site.model import digest
 

@@ -15,12 +15,12 @@ from waves.balance.measured import Measured, measure
 from waves.balance.statement import By, balances_of
 from waves.console.charts import Chart
 from waves.console.latest import latest
-from waves.console.network.detail import from_lake
 from waves.console.network.lists import Described
 from waves.console.network.plots import chart_of
 from waves.console.network.view import View
 from waves.errors import InputError
 from waves.files import stamp_of
+from waves.lake.store import read_lake_with
 from waves.site import Site
 from waves.timeline import HOUR, SECOND
 
@@ -142,7 +142,7 @@ def _balances(view: View, name: str, by: By, days: Range | None, read_meters: bo
 
 @latest
 def _read(site: Site, name: str, days: Range, _edition: object) -> Measured:
-    return from_lake(site, lambda lake: measure(lake, days, [each for each in site.sectors if each.id == name]))
+    return read_lake_with(site, lambda lake: measure(lake, days, [each for each in site.sectors if each.id == name]))
 
 
 def _summed(view: View, name: str, days: Range, outlets: set[str]) -> Measured:

@@ -1,23 +1,17 @@
 """The hours and the readings of one sector or sensor. They come from the lake, and cost in proportion to the period."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from waves.detect import LossDetector
 from waves.filters.watches import evidence_table
 from waves.lake import Days, Lake, Readings
-from waves.lake.store import read_lake
+from waves.lake.store import read_lake_with
 from waves.rdf.identifiers import Identifiers
 from waves.results import END, conform
 from waves.rollup.filling import HOUR_COLUMNS, SENSOR_HOURS
 from waves.site import Site
 from waves.timeline import HOUR, TIMESTAMP, Span
-
-T = TypeVar("T")
 
 _INFLOWS = pa.schema([(END, TIMESTAMP), ("measured_m3h", pa.float64()), ("expected_m3h", pa.float64())])
 
@@ -48,21 +42,11 @@ def sensor_readings(site: Site, name: str, span: Span) -> pa.Table:
         columns = "make_timestamptz(time) AS time, value, quality, reason"
         return lake.db.sql(f"SELECT {columns} FROM ({query}) ORDER BY time", params=parameters).to_arrow_table()
 
-    return from_lake(site, read)
-
-
-def from_lake(site: Site, read: Callable[[Lake], T]) -> T:
-    """A run that ends meanwhile may sweep away a file that it has replaced."""
-    try:
-        with read_lake(site) as lake:
-            return read(lake)
-    except (FileNotFoundError, duckdb.IOException):
-        with read_lake(site) as lake:
-            return read(lake)
+    return read_lake_with(site, read)
 
 
 def _hours(site: Site, table: str, schema: pa.Schema, span: Span, subject: tuple[str, str, str]) -> pa.Table:
     """`time` begins the hour."""
-    parts = from_lake(site, lambda lake: Days(lake).results(table, span, [subject]))
+    parts = read_lake_with(site, lambda lake: Days(lake).results(table, span, [subject]))
     rows = pa.concat_tables([schema.empty_table(), *(conform(part, schema) for part in parts)]).sort_by(END)
     return rows.set_column(0, "time", pc.subtract(rows[END], pa.scalar(HOUR, pa.duration("us"))))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from waves.access.rights import Person, Right
+from waves.access.rights import Person
 from waves.console.charts import Chart
 from waves.console.dossier import Dossier, dossier_of
 from waves.console.evidence import evidence_chart
@@ -14,7 +14,7 @@ from waves.console.maps import Map, sector_map
 from waves.console.search_area import search_area
 from waves.lake.store import read_lake_with
 from waves.language import Language
-from waves.server.guard import Operator, Viewer
+from waves.server.guard import Operator, Viewer, require_customers
 from waves.server.protocol import Refused
 from waves.server.screen import Say
 from waves.server.state import Served, State
@@ -52,10 +52,7 @@ class Note(_Word):
 def _case(served: State, person: Viewer, id: Annotated[str, Path(max_length=100)]) -> Case:
     if not (case := served.board.case(id)):
         raise Refused(404, f'there is no alert "{id}". Find it in the list of alerts.')
-    if served.site.is_personal(case.alert) and not person.may(Right.CUSTOMERS):
-        raise Refused(
-            403, f'this alert is on a customer\'s meter, and needs the right "{Right.CUSTOMERS}". Ask an admin.'
-        )
+    require_customers(person, served.site.is_personal(case.alert))
     return case
 
 

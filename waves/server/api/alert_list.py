@@ -6,11 +6,10 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from waves import clock
-from waves.access.rights import Person, Right
+from waves.access.rights import Person
 from waves.console.exports import features_of, table_of
 from waves.console.search import Filters, Found, Search, find, page_of
-from waves.server.guard import Viewer
-from waves.server.protocol import Refused
+from waves.server.guard import Viewer, require_customers
 from waves.server.screen import Say
 from waves.server.state import State
 from waves.site import Site
@@ -55,5 +54,4 @@ def export_alerts(
 
 
 def _check(site: Site, person: Person, filters: Filters) -> None:
-    if filters.sensor and site.is_customer(filters.sensor) and not person.may(Right.CUSTOMERS):
-        raise Refused(403, f'a customer\'s meter needs the right "{Right.CUSTOMERS}". Ask an admin.')
+    require_customers(person, site.is_customer(filters.sensor or ""))

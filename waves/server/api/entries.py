@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from waves.access.rights import Person, Right
 from waves.console.entries import Entry, amendment_entry, work_entry
-from waves.server.guard import Operator, Viewer
+from waves.server.guard import Operator, Viewer, require_customers
 from waves.server.protocol import Refused
 from waves.server.state import Served, State
 from waves.serving import meters, work
@@ -127,8 +127,7 @@ def _may_see(served: Served, person: Person, sensor: str) -> bool:
 
 
 def _check(served: Served, person: Person, sensor: str) -> None:
-    if not _may_see(served, person, sensor):
-        raise Refused(403, f'a customer\'s meter needs the right "{Right.CUSTOMERS}". Ask an admin.')
+    require_customers(person, not _may_see(served, person, sensor))
 
 
 def _taken_in(served: Served, amendment: Amendment) -> Entry:

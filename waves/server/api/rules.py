@@ -13,7 +13,7 @@ from waves.console.editor import TrialAnswer, TrialAsked, answer_trial
 from waves.console.feedback import FeedbackChange, FeedbackChanges, feedback_change, feedback_changes
 from waves.console.rules import Rules
 from waves.server.confinement import confined, while_wanted
-from waves.server.guard import Operator, Viewer
+from waves.server.guard import Operator, Viewer, require_customers
 from waves.server.protocol import Refused
 from waves.server.recording import ONLY_READS
 from waves.server.state import State
@@ -59,8 +59,7 @@ def undo_change(
     site = served.site
     if (change := feedback_change(site, change_id)) is None:
         raise Refused(404, f'there is no change "{change_id}". /api/rules/changes lists them.')
-    if site.is_customer(change.sensor) and not person.may(Right.CUSTOMERS):
-        raise Refused(403, "this change is about a customer's meter, which needs that right. Ask an admin.")
+    require_customers(person, site.is_customer(change.sensor))
     if not change.can_be_set:
         raise Refused(409, f"{change.id} is withdrawn, or ends an exclusion that is undone, so it has no effect.")
     if asked.undone != (change.state == "undone"):

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from waves.access.rights import Right
 from waves.delivery.feed import atom_feed
-from waves.server.guard import Viewer
+from waves.server.guard import Viewer, require_customers
 from waves.server.protocol import Refused
 from waves.server.screen import Say
 from waves.server.state import State
@@ -23,8 +22,7 @@ def feed(
     sector: Annotated[tuple[str, ...], Query(max_length=100)] = (),
     kind: Annotated[tuple[Kind, ...], Query(max_length=20)] = (),
 ) -> Response:
-    if "customer_leak" in kind and not person.may(Right.CUSTOMERS):
-        raise Refused(403, 'this needs the right "customers". Ask an admin.')
+    require_customers(person, "customer_leak" in kind)
     if unknown := [name for name in sector if name not in served.site.settings.sectors]:
         raise Refused(404, f'there is no sector "{unknown[0][:200]}".')
     atom = atom_feed(served.site, served.board_for(person), say, set(sector), set(kind))

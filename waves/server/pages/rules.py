@@ -9,10 +9,11 @@ from fastapi.responses import HTMLResponse
 from waves import clock
 from waves.access.rights import Right
 from waves.console.activity import activity_of
+from waves.console.assessment import published_day
 from waves.console.diagram import BOX_HEIGHT, Reads, in_columns, in_one_column
 from waves.console.editor import MOST_DAYS, MOST_ROWS, examples
 from waves.console.feedback import feedback_changes
-from waves.console.rules import Rules, published_day
+from waves.console.rules import Rules
 from waves.query.streams import READINGS
 from waves.rdf.identifiers import Identifiers
 from waves.server.api.rules import PageNumber

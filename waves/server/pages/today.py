@@ -11,8 +11,9 @@ from starlette.types import Receive, Scope, Send
 
 from waves import clock
 from waves.console.activity import SELDOM_SECONDS, LiveGap, live_gap
-from waves.console.alerts import board_for, title_of
+from waves.console.alerts import board_for
 from waves.console.today import today_of
+from waves.report.titles import title_of
 from waves.server.guard import Viewer, is_still_allowed
 from waves.server.protocol import Refused
 from waves.server.screen import Screen

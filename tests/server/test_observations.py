@@ -170,3 +170,16 @@ def test_customers_need_their_right_and_a_vast_query_its_bounds(folder):
         refusal = viewer.get("/sparql", params={"query": f'SELECT * {{ {READ}\nFILTER REGEX(STR(?s), "F") }}'})
         assert refusal.status_code == 400
         assert all(part in refusal.text for part in ("line 2", "does not compile", "REGEX", "bound its time"))
+
+
+def test_a_meter_leaves_the_public_graphs_once_it_is_declared_a_customers(tmp_path):
+    with open_console(make_site(tmp_path, SITE.replace("customer = true, ", ""))) as console:
+
+        def is_named():
+            site, store = console.served.site, console.served.store
+            return bool(query_site(site, store, 'ASK { [] rdfs:label "H1" }', customers=False))
+
+        assert is_named()
+        make_site(tmp_path, SITE)
+        console.look()
+        assert not is_named()

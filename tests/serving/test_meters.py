@@ -86,6 +86,9 @@ def test_an_entry_that_site_toml_has_made_wrong_is_passed_over(cli, tmp_path, ca
     make_site(site, TOWN.replace("[sectors]", 'F3 = { measures = "flow", unit = "m3/h" }\n[sectors]'))
     assert history(site) == [("m3/h", None, None), ("m3/h", None, "Flooded")]
     assert "M-1 no longer fits site.toml" in caplog.text
+    make_site(site, TOWN.replace("F1", "F9"))
+    assert history(site, "F9") == [("m3/h", None, None)]
+    assert "no longer has the sensor of M-1, M-2" in caplog.text
 
 
 @pytest.mark.parametrize(("content", "code", "cause"), [('{"format": 2}', 1, "newer WAVES"), ("{", 2, "is damaged")])

@@ -36,6 +36,7 @@ class Follower:
         self._catalog_trouble: str | None = None
         self._seen: object = None
         self._review_at = 0.0
+        self._customers: frozenset[str] = frozenset()
         self._alerts = alert_graphs(served.site)
 
     def look(self) -> None:
@@ -83,12 +84,14 @@ class Follower:
 
     def _catch_up(self, store: EmbeddedStore | RemoteStore, has_changed: bool) -> bool:
         site = self._served.site
-        is_complete = is_whole(site, store)
+        # The facts on a meter that has become a customer's must not stay public until the next run.
+        is_complete = is_whole(site, store) and site.customers == self._customers
         # A run that has the lake will publish it, and the alerts must not wait for that.
         if not is_complete and not is_held(site.var / "run.lock"):
             with open_lake(site) as lake:
                 load_lake(lake, store)
             is_complete = has_changed = True
+            self._customers = site.customers
         if has_changed or not is_complete:
             if self._alerts[0].site is not site:
                 self._alerts = alert_graphs(site)

@@ -79,10 +79,12 @@ def editing_amendments(folder: Path) -> Iterator[list[Amendment]]:
 
 
 def with_amendments(site: Site) -> Site:
-    listed = read_amendments(site.folder)
+    standing = [each for each in read_amendments(site.folder) if not each.removed_by]
+    if orphans := [each.id for each in standing if each.sensor not in site.settings.sensors]:
+        log.warning("site.toml no longer has the sensor of %s. waves meter remove takes that back.", ", ".join(orphans))
     with suppress(InputError):
-        return amended(site, [each for each in listed if not each.removed_by])
-    return amended(site, in_force(site, listed))
+        return amended(site, standing)
+    return amended(site, in_force(site, standing))
 
 
 def in_force(site: Site, amendments: Sequence[Amendment]) -> list[Amendment]:

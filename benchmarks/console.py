@@ -27,6 +27,7 @@ from urllib.parse import urlsplit
 from city import LAST, load_triplestore, make_site
 from commands import WAVES
 
+from waves.lineage import catalogued
 from waves.serving.journal import open_journal
 from waves.serving.owner import find_owner
 from waves.site import load_site
@@ -37,6 +38,7 @@ PAGES = (
     *("/", "/alerts", "/alerts?page=2", "/alerts/{open}", "/alerts/{ended}"),
     *("/sectors", "/sectors?q=s1", "/sectors/S{n}", "/sensors", "/sensors/F{n}"),
     *("/rules", "/reports", f"/reports/{LAST}", "/system"),
+    *("/lake", "/lake?text=burst", "/lake/lineage/{open}", "/lake/log"),
 )
 
 
@@ -81,7 +83,8 @@ def _built(folder: Path, sectors: int, days: int) -> Path:
             sys.exit(f"{folder} is not a whole site of this benchmark. Remove it.")
         make_site(folder, sectors, days)
         (folder / "built").touch()
-    load_triplestore(load_site(folder))
+    with catalogued(site := load_site(folder)):
+        load_triplestore(site)
     return folder
 
 

@@ -20,7 +20,7 @@ A_VIEWER_MAY_SEND = {
     "POST /api/today/review",
     "DELETE /api/tokens/{id}",
 }
-ONLY_AN_ADMIN = re.compile(r"\w+ (/api)?/(accounts|audit)\b")
+ONLY_AN_ADMIN = re.compile(r"\w+ (/api)?/(accounts|audit|lake/verification)\b")
 
 
 @pytest.fixture(scope="module")

@@ -47,7 +47,10 @@ def real_values(site):
     assert ids
     add_account(site, "operator", name="duty")
     days, moments = [DAY, "2024-01-15"], ["2024-01-19T00:00:00+01:00", "2024-01-20T09:00:00+01:00"]
+    objects = ["inbox/export.csv", f"days/{DAY}", "rules/losses", "site.toml", *(f"alerts/{each}" for each in ids)]
     return {
+        **dict.fromkeys(("objects", "contents", "lineage", "impact", "attributes", "after"), objects),
+        **{"groupings": ["tag", "sensor"], "exports": ["dcat", "openlineage"], "facet": ["kind=day"]},
         **{"alerts": ids, "sectors": sectors, "sector": sectors, "sensors": sensors, "sensor": sensors},
         **{
             "accounts": ["duty"],
@@ -129,7 +132,8 @@ def test_customers_are_shown_only_with_the_right(console):
     (leak,) = (alert for alert in alerts(console.folder) if alert["kind"] == "customer_leak")
     real = real_values(console.folder)
     personal = {"alerts": [leak["id"]], "sensors": [leak["sensor"], "H1"]}
-    others = {name: [value for value in values if value not in personal.get(name, ())] for name, values in real.items()}
+    hidden = {*personal["alerts"], *personal["sensors"], f"alerts/{leak['id']}"}
+    others = {name: [value for value in values if value not in hidden] for name, values in real.items()}
     without, allowed = console.signed_in("admin"), console.signed_in("viewer", customers=True)
     assert leak["id"] in allowed.get("/api/alerts").text
     for address in addresses(console.app.routes, others):

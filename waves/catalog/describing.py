@@ -113,7 +113,7 @@ def describe(catalog: Catalog, reference: str, personal: bool = True) -> Descrip
     nodes = catalog.nodes(around, owner.id, last - _MOST_VERSIONS, last)
     alike = index.similar(catalog, owner, personal)[:_MOST_SIMILAR]
     preview = preview_of(catalog, owner, version)
-    catalog.record("read", version, "preview")
+    catalog.aside(Catalog.record, "read", version, "preview")
     return Description(
         owner.name,
         owner.kind,

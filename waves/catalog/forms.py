@@ -85,25 +85,21 @@ def media_type_of(catalog: Catalog, version: Node, form: str) -> str:
     return (_held(catalog, version, form) or _recipe(catalog, version, form)).media_type or "application/octet-stream"
 
 
-def write_form(catalog: Catalog, version: Node, form: str, output: BinaryIO) -> Node:
+def write_form(catalog: Catalog, version: Node, form: str, output: BinaryIO) -> None:
     """Write the version itself, or one of its representations, and log the read."""
     node, relies_on = _held(catalog, version, form), _relies_on(catalog, version, form)
     is_given = node is not None and "relies_on" not in node.properties
     if node and (is_given or (node.sha256 and node.properties["relies_on"] == relies_on)):
         try:
             with open_stored(catalog, node) as file:
-                catalog.record("read", node)
+                catalog.aside(Catalog.record, "read", node)
                 shutil.copyfileobj(file, output)
-            return node
+            return
         except Unavailable:
             if is_given:
                 raise
     recipe = _recipe(catalog, version, form)
-    content = _make(catalog, version, recipe, output)
-    with catalog.transaction():
-        node = _entered(catalog, version, recipe, content, relies_on)
-        catalog.record("read", node, None if recipe.write else f"with the settings {relies_on['settings'][:12]}")
-    return node
+    catalog.aside(_note_made, version, recipe, _make(catalog, version, recipe, output), relies_on)
 
 
 def node_of(catalog: Catalog, reference: str) -> Node:
@@ -169,6 +165,13 @@ def _make(catalog: Catalog, version: Node, recipe: Recipe, output: BinaryIO) -> 
 def _write_file(write: Callable[[Source, BinaryIO], None], source: Source, path: Path) -> None:
     with path.open("wb") as output:
         write(source, output)
+
+
+def _note_made(
+    catalog: Catalog, version: Node, recipe: Recipe, content: Content | None, relies_on: dict[str, str]
+) -> None:
+    node = _entered(catalog, version, recipe, content, relies_on)
+    catalog.record("read", node, None if recipe.write else f"with the settings {relies_on['settings'][:12]}")
 
 
 def _entered(

@@ -57,11 +57,16 @@ def preview_of(catalog: Catalog, owner: Object, version: Node) -> Preview:
     except InputError:
         deeper = Preview()
     stored |= deeper.model_copy(update={"relies_on": relies_on}).stored()
+    catalog.aside(_keep_preview, version, stored["content"])
+    return Preview.of(stored)
+
+
+def _keep_preview(catalog: Catalog, version: Node, content: dict[str, object]) -> None:
     # A purge may have cleared the profile meanwhile.
     unpurged = "SELECT id FROM nodes WHERE id = ? AND purged_at IS ?"
-    values = json.dumps(stored), version.id, version.purged_at
-    catalog.db.execute(f"UPDATE profiles SET preview = ? WHERE node = ({unpurged})", values)
-    return Preview.of(stored)
+    values = json.dumps(content), version.id, version.purged_at
+    kept = "json_set(preview, '$.content', json(?))"
+    catalog.db.execute(f"UPDATE profiles SET preview = {kept} WHERE node = ({unpurged})", values)
 
 
 def _without_customers(catalog: Catalog, owner: Object, version: Node) -> Preview:

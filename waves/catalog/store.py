@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -31,6 +31,11 @@ class Catalog:
     def transaction(self) -> AbstractContextManager[None]:
         """Inside another, it is part of that one."""
         return nullcontext() if self.db.in_transaction else transaction(self.db)
+
+    def aside(self, write: Callable[..., object], *values: Any) -> None:
+        """`write(catalog, *values)` logs a read or keeps its result. The console does it later. It must pickle."""
+        with self.transaction():
+            write(self, *values)
 
     def objects(self, clause: str, *values: Any) -> list[Object]:
         rows = self.db.execute(f"SELECT objects.* FROM objects {clause}", values)
@@ -99,6 +104,8 @@ def open_catalog(site: Site) -> Iterator[Catalog]:
     with closing(open_sqlite(site.var / "lake" / "catalog.sqlite", "catalog")) as db:
         # What a purge deletes must not linger in the file's free pages.
         db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        # A long transaction that spilled to the file would shut readers out until its end.
+        db.execute("PRAGMA cache_spill = OFF")
         yield Catalog(site, db)
 
 

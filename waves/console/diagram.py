@@ -14,7 +14,7 @@ _Slot = tuple[str, int]
 BOX_HEIGHT = 62
 _GAP = 14
 _PASSAGE = 4
-_COLUMN, _BETWEEN = 216, 64
+_BETWEEN = 64
 _PHONE, _MARGIN = 340, 84
 
 
@@ -36,7 +36,7 @@ class Diagram:
     edges: Sequence[Edge]
 
 
-def in_columns(reads: Reads) -> Diagram:
+def in_columns(reads: Reads, box_width: int = 216) -> Diagram:
     """An edge that skips a column is given room in it, so that none runs behind a box."""
     depth: dict[str, int] = {}
     routes: dict[tuple[str, str], list[_Slot]] = {}
@@ -60,7 +60,7 @@ def in_columns(reads: Reads) -> Diagram:
         height = max(height, free - _GAP)
 
     def left(slot: _Slot) -> int:
-        return slot[1] * (_COLUMN + _BETWEEN)
+        return slot[1] * (box_width + _BETWEEN)
 
     def path(route: list[_Slot]) -> str:
         bends = (
@@ -68,12 +68,12 @@ def in_columns(reads: Reads) -> Diagram:
             for before, slot in pairwise(route)
             for rise in (middles[slot] - middles[before],)
         )
-        return f"M{left(route[0]) + _COLUMN},{middles[route[0]]} {' '.join(bends)}"
+        return f"M{left(route[0]) + box_width},{middles[route[0]]} {' '.join(bends)}"
 
     return Diagram(
-        columns * (_COLUMN + _BETWEEN) - _BETWEEN,
+        columns * (box_width + _BETWEEN) - _BETWEEN,
         height,
-        _COLUMN,
+        box_width,
         {slot[0]: (left(slot), middles[slot] - BOX_HEIGHT // 2) for slot in depth.items()},
         [Edge(*ends, path(route)) for ends, route in routes.items()],
     )

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from waves.site.console import THIS_MACHINE, Console
 
 BODY_BYTES = 1_000_000
+UPLOAD_BYTES = 100_000_000
 
 # Any port, since a tunnel may bring the server to another.
 _HOST = re.compile(r"(?:([\w.-]+)|\[([0-9a-f:.]+)\])(?::\d+)?", re.ASCII)
@@ -45,7 +46,8 @@ class Gate:
             await send(message)
 
         # The store's routes read no body before they have seen the owner's token, and have a limit of their own.
-        bounded = receive if scope["path"].startswith("/store/") else _bounded(receive)
+        most = UPLOAD_BYTES if scope["path"].startswith("/api/lake/files/") else BODY_BYTES
+        bounded = receive if scope["path"].startswith("/store/") else _bounded(receive, most)
         return await (self._refusal(scope) or self._app)(scope, bounded, send_with_headers)
 
     def _refusal(self, scope: Scope) -> ASGIApp | None:
@@ -75,16 +77,16 @@ def _is_an_address(name: str) -> bool:
     return True
 
 
-def _bounded(receive: Receive) -> Receive:
+def _bounded(receive: Receive, most: int) -> Receive:
     size = 0
 
     async def receive_within_bound() -> Message:
         nonlocal size
         message = await receive()
         size += len(message.get("body", b""))
-        if size > BODY_BYTES:
+        if size > most:
             # FastAPI turns any other error in reading a body into a 400.
-            raise HTTPException(413, f"the request is over {BODY_BYTES:,} bytes.")
+            raise HTTPException(413, f"the request is over {most:,} bytes.")
         return message
 
     return receive_within_bound

@@ -13,6 +13,8 @@ from waves.access.rights import Person
 from waves.care.rounds import Rounds
 from waves.console.activity import SpeedWatch
 from waves.console.alerts import board_for
+from waves.console.lake.desk import Desk
+from waves.console.lake.verification import Verifier
 from waves.console.network.warming import warm
 from waves.console.rules import RulebookKeeper
 from waves.errors import InputError
@@ -55,6 +57,10 @@ class Served:
     """A place for each trial of a rule that may run at once."""
     requests: RequestMetrics = field(default_factory=RequestMetrics)
     rollup: Keeper = field(default_factory=lambda: Keeper(then=warm))
+    desk: Desk = field(default_factory=Desk)
+    verifier: Verifier = field(default_factory=Verifier)
+    errands: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(3))
+    """A place for each of the lake's files that may be parsed at once."""
     _edits: object = None
     _reading: Lock = field(default_factory=Lock)
 

@@ -43,9 +43,8 @@ def compare(catalog: Catalog, before: Node, after: Node) -> Comparison:
             found.notes.append(f"Their contents cannot be compared: {error}")
     old, new = (_properties(catalog, each) for each in pair)
     found.properties = [Change(key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
-    with catalog.transaction():
-        for version in pair:
-            catalog.record("read", version, "diff")
+    for version in pair:
+        catalog.aside(Catalog.record, "read", version, "diff")
     return found
 
 

@@ -35,6 +35,7 @@ def test_a_live_alert_arrives_and_disturbs_nothing(server, browser):
         page.get_by_role("button", name="Mark as reviewed").press("Enter")
         expect(page.locator("#review")).to_contain_text("No alert has changed", **PATIENCE)
         expect(page.get_by_role("button", name="Mark as reviewed")).to_be_focused()
+        expect(page.locator("#group-sensor_fault li")).to_be_visible()
         page.locator("#fold-sensor_fault").press("Enter")
         page.locator(f"#link-{first}").focus()
 
@@ -42,7 +43,7 @@ def test_a_live_alert_arrives_and_disturbs_nothing(server, browser):
         expect(page.get_by_role("status")).to_have_text("New alert: Burst in sector South.", **PATIENCE)
         expect(page.locator("#group-loss li").first).to_contain_text("Burst in sector South New Provisional")
         expect(page.locator(f"#link-{first}")).to_be_focused()
-        expect(page.locator("#group-sensor_fault li")).to_be_visible()
+        expect(page.locator("#group-sensor_fault li")).to_be_hidden()
         assert page.evaluate("window.isSamePage")
 
 

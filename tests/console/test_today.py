@@ -13,10 +13,11 @@ from tests.consoles import open_console
 from tests.sites import ZONE, deliver, make_site, run, town_flows
 from waves import clock, load_site
 from waves.console.activity import live_gap
+from waves.delivery.outbox import Envelope, open_outbox
 from waves.live.state import FilterState, SpeedLayer, Traffic
 from waves.serving import set_status
 from waves.serving.journal import open_journal
-from waves.timeline import HOUR, instant
+from waves.timeline import HOUR, MINUTE, instant
 
 
 @pytest.fixture
@@ -143,3 +144,12 @@ def test_a_speed_layer_is_behind_once_it_has_had_readings(console, read, native,
     filters = hours_behind("native", native), hours_behind("losses", losses), hours_behind("own", 99, "it failed.")
     gap = live_gap(console.served.site, SpeedLayer(filters))
     assert (gap and gap.state) == state
+
+
+def test_messages_that_do_not_go_are_told(console, monkeypatch):
+    client, later = console.client(), clock.now() + 20 * MINUTE
+    with open_outbox(load_site(console.folder).var) as outbox:
+        outbox.add(["urgent"], Envelope("mail", "duty@example.org", "duty", "urgent", "Burst", "1", False), b"")
+    assert "waiting to be sent" not in client.get("/").text
+    monkeypatch.setattr(clock, "now", lambda: later)
+    assert "waiting to be sent" in client.get("/").text

@@ -1,5 +1,6 @@
 """What an operator needs in order to decide where the crew goes."""
 
+from contextlib import suppress
 from datetime import date, datetime
 
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +12,8 @@ from waves.console.alerts import AlertRow, board_for, row_of
 from waves.console.assessment import Assessment, assessment_of, days_overdue, published_day
 from waves.console.reviews import Change, Review, last_review
 from waves.console.system import sees_causes
+from waves.delivery.state import delivery_state
+from waves.errors import WavesError
 from waves.language import Language
 from waves.report.alerts import IN_SIGHT
 from waves.report.titles import title_of
@@ -62,6 +65,8 @@ class Today(_Model):
     morning: MorningState
     live: LiveGap | None
     """Null unless the speed layer, having run, is down or behind."""
+    unsent_since: datetime | None
+    """Null unless a mail or a webhook has waited 15 minutes."""
     assessment: Assessment | None
     """Of the last day. Null if there is none, or if its results cannot be read."""
     needing_action: int
@@ -92,6 +97,7 @@ def today_of(site: Site, boards: Boards, person: Person, say: Language, live: Li
         days_missing=days_overdue(site, published),
         morning=morning,
         live=live,
+        unsent_since=_unsent_since(site),
         assessment=assessment_of(site, boards.publication),
         needing_action=len(board.needing_action()),
         hidden=len(boards.whole.needing_action()) - len(board.needing_action()),
@@ -103,6 +109,14 @@ def today_of(site: Site, boards: Boards, person: Person, say: Language, live: Li
         changes=_changes(board, review, say) if review else [],
         mark=board.recorded_until,
     )
+
+
+def _unsent_since(site: Site) -> datetime | None:
+    # The doctor tells of an outbox that cannot be read.
+    with suppress(WavesError):
+        if since := delivery_state(site).stuck_since:
+            return site.calendar.local(since)
+    return None
 
 
 def _group(site: Site, board: Board, name: str, review: Review | None, say: Language) -> Group:

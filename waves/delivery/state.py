@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from waves import clock
 from waves.delivery.outbox import BODY_KEPT, open_outbox, outbox_path
 from waves.site import Site
-from waves.timeline import Instant
+from waves.timeline import MINUTE, Instant
+
+_STUCK_AFTER = 15 * MINUTE
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class DeliveryState:
     """When the oldest pending message was queued."""
     error: str | None = None
     """Why that one waits, or else why the last one failed. It may name a recipient."""
+
+    @property
+    def stuck_since(self) -> Instant | None:
+        since = self.waiting_since
+        return since if since and clock.now() - since > _STUCK_AFTER else None
 
 
 def delivery_state(site: Site) -> DeliveryState:

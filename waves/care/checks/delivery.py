@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from waves import clock
 from waves.care.findings import Finding, first_few
 from waves.delivery.mail import MailServer
 from waves.delivery.state import delivery_state
@@ -13,9 +12,6 @@ from waves.site import Site
 from waves.site.delivery import MAIL_PASSWORD, WEBHOOK_SECRET
 from waves.site.gateways import HTTP_TOKEN, MQTT_PASSWORD
 from waves.site.triplestore import PASSWORD
-from waves.timeline import MINUTE
-
-_STUCK_AFTER = 15 * MINUTE
 
 
 def secrets(site: Site) -> Iterator[Finding]:
@@ -52,8 +48,8 @@ def outbox(site: Site) -> Iterator[Finding]:
         problem = "Nobody is sent the report, urgent alerts, or word that the report is late."
         yield Finding("no_recipients", problem, "Add [mail] and [[recipients]] to site.toml.", "note")
     why = f" {state.error}" if state.error else ""
-    if state.waiting_since and clock.now() - state.waiting_since > _STUCK_AFTER:
-        since = f"{site.calendar.local(state.waiting_since):%Y-%m-%d %H:%M}"
+    if state.stuck_since:
+        since = f"{site.calendar.local(state.stuck_since):%Y-%m-%d %H:%M}"
         remedy = "Mend the cause, and keep waves up running: it tries again. waves outbox list shows them."
         yield Finding("outbox", f"Messages wait to be sent: {state.pending:,}, since {since}.{why}", remedy)
     if state.failed:

@@ -118,7 +118,9 @@ def test_a_name_stays_text_in_pages_and_spreadsheets(viewer):
     for page in (viewer.get("/sectors"), viewer.get(f"/sectors/{name}")):
         assert "&lt;b&gt;&#34;50%" in page.raise_for_status().text
         assert '<b>"' not in page.text
-    rows = list(csv.DictReader(io.StringIO(viewer.get(f"/api/series/sectors/{name}?format=csv").text)))
+    rows = list(
+        csv.DictReader(io.StringIO(viewer.get(f"/api/series/sectors/{name}?format=csv").content.decode("utf-8-sig")))
+    )
     assert (len(rows), rows[0]["sector"], rows[0]["day"]) == (70, f"'{ODD}", "2024-02-01")
     workbook = viewer.get(f"/api/series/sectors/{name}?format=xlsx&step=hour&from=2024-03-31&to=2024-03-31")
     sheet = openpyxl.load_workbook(io.BytesIO(workbook.content)).active
@@ -163,3 +165,10 @@ def test_a_site_that_has_not_run_has_its_pages(tmp_path):
             "series/sensors/F1?step=reading",
         ):
             assert client.get(f"/api/{path}").status_code == 200
+
+
+def test_a_french_spreadsheet_opens_a_download(viewer):
+    cookies = "; ".join(f"{name}={value}" for name, value in {**viewer.cookies, "waves_language": "fr"}.items())
+    answer = viewer.get("/api/series/sectors/North?format=csv", headers={"Cookie": cookies})
+    assert answer.content.startswith("\ufeffsector;day;".encode())
+    assert "North;2024-02-01;1,0;" in answer.text

@@ -20,8 +20,13 @@ from waves.timeline import TIMESTAMP
 _FEATURES_AT_ONCE = 200
 
 
+def spreadsheet_csv(say: Language) -> Form:
+    """As a spreadsheet in that language expects it. Without a byte order mark, Excel garbles accents."""
+    mark = say("decimal")
+    return Form("csv", ";" if mark == "," else ",", mark, "utf-8-sig")
+
+
 def table_of(site: Site, cases: Sequence[Case], say: Language, format: Literal["csv", "xlsx"]) -> bytes:
-    """A CSV file is as a spreadsheet in that language expects it. Without a byte order mark, Excel garbles accents."""
     rows, output = [row_of(site, case, say) for case in cases], BytesIO()
     table = pa.table(
         {
@@ -29,8 +34,7 @@ def table_of(site: Site, cases: Sequence[Case], say: Language, format: Literal["
             for name in AlertRow.model_fields
         }
     )
-    mark = say("decimal")
-    form = Form("csv", ";" if mark == "," else ",", mark, "utf-8-sig") if format == "csv" else Form(format)
+    form = spreadsheet_csv(say) if format == "csv" else Form(format)
     write_table(table.to_reader(), form, output, site.calendar.zone)
     return output.getvalue()
 

@@ -8,11 +8,12 @@ import pyarrow as pa
 from fastapi import APIRouter, Response
 
 from waves.adapter import FORMS, write_table
+from waves.console.exports import spreadsheet_csv
 from waves.console.network.series import SectorStep, SensorStep, sector_series, sensor_series
+from waves.console.network.view import View
 from waves.server.api.network import First, Last
 from waves.server.protocol import Refused
 from waves.server.views import Network
-from waves.site import Site
 
 router = APIRouter(tags=["network"])
 
@@ -37,7 +38,7 @@ def series_of_sector(
 ) -> Response:
     """Download a sector's days, or its hours for up to 366 days."""
     with network.of_sector(name) as view:
-        return _download(view.site, sector_series(view, name, step, first, last), f"{name}-{step}s", format)
+        return _download(view, sector_series(view, name, step, first, last), f"{name}-{step}s", format)
 
 
 @router.get("/series/sensors/{name:path}", response_class=Response, responses=_TABLES)
@@ -51,12 +52,13 @@ def series_of_sensor(
 ) -> Response:
     """Download a sensor's days, its hours for up to 366 days, or its readings for up to 92."""
     with network.of_sensor(name) as (view, sensor):
-        return _download(view.site, sensor_series(view, sensor, step, first, last), f"{sensor}-{step}s", format)
+        return _download(view, sensor_series(view, sensor, step, first, last), f"{sensor}-{step}s", format)
 
 
-def _download(site: Site, rows: pa.Table, title: str, format: Format) -> Response:
+def _download(view: View, rows: pa.Table, title: str, format: Format) -> Response:
     if len(rows) > _MOST_ROWS:
         raise Refused(400, f"that is {len(rows):,} rows, and the most is {_MOST_ROWS:,}. Ask for fewer days.")
-    write_table(rows.to_reader(), FORMS[format], output := BytesIO(), site.calendar.zone)
+    form = spreadsheet_csv(view.say) if format == "csv" else FORMS[format]
+    write_table(rows.to_reader(), form, output := BytesIO(), view.site.calendar.zone)
     disposition = f"attachment; filename*=UTF-8''{quote(title.replace('/', '_'), safe='')}.{format}"
     return Response(output.getvalue(), media_type=_TYPES[format], headers={"Content-Disposition": disposition})

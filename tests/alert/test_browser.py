@@ -36,6 +36,7 @@ def test_an_acknowledgement_outlasts_a_rerun_and_a_restart(page, tmp_path):
 
         page.get_by_role("button", name="Acknowledge").press("Enter")
         expect(page.locator("#state")).to_contain_text("Acknowledged", timeout=30_000)
+        expect(page.locator("#actions")).to_be_focused()
         page.get_by_text("Add a note").click()
         page.get_by_role("textbox", name="Note").fill(MARKUP)
         page.get_by_role("button", name="Save the note").click()

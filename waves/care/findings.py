@@ -31,6 +31,7 @@ class Finding:
     def of(cls, kind: Kind, error: object, remedy: str, level: Level = "fault") -> "Finding":
         """From a message, in which a remedy usually follows the first sentence. `remedy` serves if none does."""
         problem, *rest = re.split(r"(?<=\.) (?=[A-Z])", str(error), maxsplit=1)
+        problem = re.sub(r"^(the|a|an) ", lambda article: article[0].capitalize(), problem)
         return cls(kind, problem, rest[0] if rest else remedy, level)
 
 

@@ -15,6 +15,7 @@ const KEYS = { "+": "in", "=": "in", "-": "out", ArrowLeft: "earlier", ArrowRigh
 const NARROWEST = 1800, LEAST_DRAG = 8, SETTLING_MS = 200;
 
 const styleOf = (line, n) => STROKES[line.role] ?? { stroke: OTHER_STROKES[n % OTHER_STROKES.length], width: 1.25 };
+const shares = (_, least, most) => [Math.min(0, least), Math.max(105, most)];
 const columnsOf = (chart) => [chart.times, ...chart.lines.map((line) => line.values)];
 
 // A value between two gaps has no line to show it.
@@ -52,7 +53,7 @@ class ChartView {
       tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), this.chart.timezone),
       legend: { show: false },
       cursor: { y: false, drag: { setScale: false, dist: LEAST_DRAG }, bind: { dblclick: () => () => this.move("reset") } },
-      scales: { x: { range: () => this.period } },
+      scales: { x: { range: () => this.period }, y: this.chart.unit === "%" ? { range: shares } : {} },
       series: [{}, ...this.chart.lines.map((line, n) => ({
         ...styleOf(line, n), points: { show: false, filter: lonePoints, size: 4, fill: styleOf(line, n).stroke },
       }))],

@@ -49,14 +49,23 @@ document.addEventListener("submit", async (event) => {
     const detail = await call(method, path, method === "DELETE" ? undefined : fieldsOf(form, event.submitter));
     if (!form.dispatchEvent(new CustomEvent("answered", { detail, cancelable: true, bubbles: true }))) return;
     form.reset();
-    if (form.dataset.then) location.assign(form.dataset.then);
-    else location.reload();
+    if (form.dataset.then) return location.assign(form.dataset.then);
+    history.replaceState({ resumeAt: form.closest(".card[id]")?.id }, "");
+    location.reload();
   } catch (error) {
     complain(form, error.message);
   } finally {
     form.ariaBusy = null;
   }
 });
+
+// After the reload, the keyboard goes on from the card that was used.
+const resumed = document.getElementById(history.state?.resumeAt);
+if (resumed) {
+  history.replaceState(null, "");
+  resumed.tabIndex = -1;
+  resumed.focus({ preventScroll: true });
+}
 
 for (const button of document.querySelectorAll("[data-language]")) {
   button.addEventListener("click", () => {

@@ -77,11 +77,14 @@ function draw(figure, { is_geographic, features }) {
   const layers = shapes.getLayers();
   for (const layer of layers) layer.options.interactive = Boolean(layer.feature.properties.label);
   const showWhole = () => map.fitBounds(shapes.getBounds(), MARGINS);
-  showWhole();
   const searched = layers.filter((layer) => ["area", "first"].includes(layer.feature.properties.role));
-  if (searched.length) {
-    map.fitBounds(L.featureGroup(searched).getBounds().pad(0.4), { maxZoom: map.getZoom() + 3, animate: false });
-  }
+  const frame = () => {
+    showWhole();
+    if (searched.length) map.fitBounds(L.featureGroup(searched).getBounds().pad(0.4), { maxZoom: map.getZoom() + 3, animate: false });
+  };
+  frame();
+  // As when a phone is turned. Its height alone changes whenever the address bar slides away.
+  map.on("resize", ({ oldSize, newSize }) => oldSize.x === newSize.x || frame());
   shapes.addTo(map);
   const links = features.filter((each) => each.properties.href).length;
   for (const layer of layers) describe(layer, links <= FEW);

@@ -1,6 +1,7 @@
 """What operators say of an alert, by the API and by the command."""
 
 import json
+import re
 
 import pytest
 
@@ -89,3 +90,8 @@ def test_a_customers_alert_needs_its_right_and_a_viewer_has_no_forms(console, du
     assert operator.get(f"/api/alerts/{ids['Trunk']}").json()["next"] == ids["Frozen"]
     assert "data-api" not in console.signed_in("viewer").get(f"/alerts/{ids['Old']}").text.partition("<main")[2]
     assert operator.get("/alerts/A-0").status_code == 404
+
+
+def test_a_customers_leak_leads_to_the_meter_s_name(duty, ids):
+    link = re.search(r'href="(/sensors/[^"]+)"', duty.get(f"/alerts/{ids['customer']}").text)
+    assert "Sensor Villa" in duty.get(link[1]).text

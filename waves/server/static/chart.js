@@ -203,6 +203,7 @@ async function draw(figure) {
     if (chart.lines.some((line) => line.values.some((value) => value != null))) return new ChartView(figure, chart);
     figure.querySelector(".keys").textContent = figure.dataset.empty;
   } catch (error) {
+    figure.querySelector(".keys").textContent = "";
     complain(figure, error.message);
   }
   figure.classList.add("empty");

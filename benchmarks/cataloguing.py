@@ -116,10 +116,11 @@ def city(sectors: int, site: Path) -> Exports:
         losses, random = 0.3 * demands * sum(begun), np.random.default_rng([day.toordinal(), 1])
         for hour in range(24):
             flows = demands * (1 - 0.4 * np.cos((hour - 3) * np.pi / 12)) * random.normal(1, 0.02, sectors) + losses
-            yield f"{day} {hour:02}:00," + ",".join(f"{each:.2f}" for each in (*flows, *random.normal(4, 0.1, sectors)))
+            for kind, values in (("F", flows), ("P", random.normal(4, 0.1, sectors))):
+                yield from (f"{day} {hour:02}:00,{kind}{n},{value:.2f}" for n, value in enumerate(values))
 
     def deliver(site: Path, first: date, last: date) -> None:
-        header = ",".join(["time", *(f"{kind}{n}" for kind in "FP" for n in numbers)])
+        header = "time,sensor,value"
         days = (first + timedelta(days=n) for n in range((last - first).days + 1))
         (site / "inbox" / f"{last}.csv").write_text("\n".join([header, *(row for day in days for row in rows(day))]))
 
@@ -139,7 +140,7 @@ def measure(
         for _ in range(mornings):
             deliver(site, day := day + timedelta(days=1), day)
             whole, _, output = timed(sys.executable, __file__, "run", site, "--day", day, "--engine", engine)
-            if "catalog is not up to date" in output:
+            if "catalog is not up to date" in output or "Set aside" in output:
                 sys.exit(output)
             own = float(output.splitlines()[-1])
             found.append((own / (whole - own), whole - own, own))

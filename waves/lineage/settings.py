@@ -1,21 +1,17 @@
 """Catalogues the files that describe a site: its settings, its knowledge and its network model."""
 
-import tomllib
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from waves.catalog import Catalog, Node, Profile
 from waves.catalog.contents import keep_bytes
 from waves.catalog.entering import add_version
-from waves.errors import WavesError
-from waves.files import encoding_of, read_text
+from waves.files import encoding_of, stamp_of
 from waves.ingest.raw import name_in
 from waves.lineage.marks import Marks
 from waves.lineage.profiles import LONGEST_TEXT, names_a_customer
 from waves.rdf.network import knowledge_files
-from waves.site import Site, load_site
-from waves.site.amendments import AMENDMENTS
+from waves.site import Site
 from waves.site.model import digest
 
 _MEDIA_TYPES = {"toml": "application/toml", "csv": "text/csv", "json": "application/json", "ttl": "text/turtle"}
@@ -24,20 +20,14 @@ _MEDIA_TYPES = {"toml": "application/toml", "csv": "text/csv", "json": "applicat
 def enter_settings(catalog: Catalog) -> list[tuple[Node, str]]:
     """The versions that the site was loaded from, each with its kind. None, if its files have been edited since."""
     site, marks = catalog.site, Marks(catalog)
-    known = marks.get("settings") or {"files": [], "version": None}
-    if known["version"] != _version(site, [site.folder / name for name in known["files"]]):
-        try:
-            files = list(_files(site))
-            version, contents = _version(site, files), [file.read_bytes() for file in files]
-            if load_site(site.folder).settings != site.settings or version != _version(site, files):
-                marks.set("settings", None)
-                return []
-        except (OSError, WavesError, tomllib.TOMLDecodeError):
-            marks.set("settings", None)
-            return []
-        nodes = [_enter(catalog, file, content) for file, content in zip(files, contents, strict=True)]
-        known = {"files": [name_in(site, file) for file in files], "version": version, "nodes": nodes}
-        marks.set("settings", known)
+    stamps = {file: stamp_of(file) for file in _read_later(site)} | dict(site.read_from)
+    if (marks.get("settings") or {}).get("version") != (version := digest(*stamps.items())):
+        noted = None
+        with suppress(OSError):
+            contents = {file: file.read_bytes() for file, stamp in stamps.items() if stamp}
+            if site.read_from and all(stamp_of(file) == stamp for file, stamp in stamps.items()):
+                noted = {"version": version, "nodes": [_enter(catalog, *each) for each in contents.items()]}
+        marks.set("settings", noted)
     return noted_settings(catalog)
 
 
@@ -46,26 +36,8 @@ def noted_settings(catalog: Catalog) -> list[tuple[Node, str]]:
     return [(catalog.node(number), kind) for number, kind in (Marks(catalog).get("settings") or {}).get("nodes", ())]
 
 
-def _files(site: Site) -> Iterator[Path]:
-    yield (main := site.folder / "site.toml")
-    fleet = tomllib.loads(read_text(main)).get("sensors")
-    yield from (site.folder / name for name in (fleet, site.settings.network) if isinstance(name, str))
-    yield from _optional_files(site)
-
-
-def _optional_files(site: Site) -> list[Path]:
-    present = (file for file in (site.folder / AMENDMENTS, site.folder / "rules.waves") if file.exists())
-    return [*present, *knowledge_files(site)]
-
-
-def _version(site: Site, files: list[Path]) -> str:
-    """Changes when the settings in use do, or a file may have. It reads no file's content."""
-    stamps = []
-    for file in sorted({file.resolve() for file in (*files, *_optional_files(site))}):
-        with suppress(OSError):
-            status = file.stat()
-            stamps.append((file, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return digest(site.settings.model_dump_json(exclude_defaults=True), *stamps)
+def _read_later(site: Site) -> list[Path]:
+    return [*(site.folder / name for name in ("rules.waves", site.settings.network) if name), *knowledge_files(site)]
 
 
 def _enter(catalog: Catalog, file: Path, content: bytes) -> tuple[int, str]:

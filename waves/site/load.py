@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,9 @@ _KEYS = {field.alias or name for table in _TABLES for name, field in table.model
 
 def load_site(folder: str | Path) -> Site:
     """Read and validate a site. Raises InputError, with file and line, on its first mistake."""
-    return with_amendments(site_as_written(folder))
+    site = site_as_written(folder)
+    amendments = site.folder / AMENDMENTS
+    return with_amendments(replace(site, read_from=(*site.read_from, (amendments, stamp_of(amendments)))))
 
 
 def edits_of(folder: Path) -> list[object]:
@@ -47,15 +50,17 @@ def site_as_written(folder: str | Path) -> Site:
     file = Path(folder) if Path(folder).name == "site.toml" else Path(folder, "site.toml")
     if not file.is_file():
         raise InputError("no such file. A site is a folder with a site.toml and an inbox/.", file)
-    text = read_text(file)
+    stamps, text = {file.name: stamp_of(file)}, read_text(file)
     content = _parse_toml(text, file)
     fleet = None
     if isinstance(content.get("sensors"), str):
         fleet = file.parent / content["sensors"]
+        stamps[content["sensors"]] = stamp_of(fleet)
         content["sensors"], fleet_lines = _read_fleet(fleet)
 
     try:
-        site = Site(file.parent.resolve(), Settings.model_validate(content))
+        read_from = tuple((file.parent.resolve() / name, stamp) for name, stamp in stamps.items())
+        site = Site(file.parent.resolve(), Settings.model_validate(content), read_from=read_from)
         mistake = next(mistakes(site), None)
     except ValidationError as error:
         # A misspelt key is both unknown and missing, and the first tells more.

@@ -4,7 +4,7 @@ import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from difflib import get_close_matches
 from functools import cached_property
@@ -75,6 +75,8 @@ class Site:
     """Takes the place of `var/`, for a trial that must leave the site as it is."""
     is_draft: bool = False
     """Its time zone is a guess, against which no file can be checked."""
+    read_from: tuple[tuple[Path, object], ...] = field(default=(), compare=False)
+    """The files that it was loaded from, each with its stamp just before."""
 
     @property
     def name(self) -> str:

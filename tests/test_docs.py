@@ -77,3 +77,11 @@ def test_the_network_that_changes(cli, riverside):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?://)([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_commands_on_lineage(cli, riverside):
+    cli("run", riverside, "--day", "2024-01-20", "--engine", "duckdb")
+    lines = examples("docs/lineage.md", "sh")[0].splitlines()
+    printed = [cli(*shlex.split(line, comments=True)[1:]).out for line in lines]
+    assert "readings: inbox/jan.csv@1" in printed[0]
+    assert "20 days: days/2024-01-01@1 to days/2024-01-20@1" in printed[1]

@@ -87,7 +87,8 @@ class _Alerts:
         last = catalog.latest(known.id) if known else None
         if last and (last.purged_at or self._is_same(last, properties, parents)):
             return
-        words = "alert", published.id, alert.kind.replace("_", " "), alert.filter, alert.sector, properties["sensor"]
+        # Its id and its place are found by its name and attributes. More words would only make all alerts similar.
+        words = alert.kind.replace("_", " "), alert.filter, published.pipe
         attributes = {
             "structure": ["structured"],
             "source": ["internal"],
@@ -100,7 +101,7 @@ class _Alerts:
             name,
             "alert",
             None,
-            Profile(text=" ".join(filter(None, (*words, published.pipe))), attributes=attributes),
+            Profile(text=" ".join(filter(None, words)), attributes=attributes),
             properties=properties,
             parents=parents,
             description=_why(last, properties) if last else None,
@@ -108,7 +109,10 @@ class _Alerts:
         )
 
     def _sources(self, published: Published) -> tuple[list[tuple[Node, str]], dict[str, Any]]:
-        """Its first, last and deciding days stand for all: each names the day before."""
+        """Its first, last and deciding days stand for all, since each names the day before.
+
+        The rule and settings are those that raised it, and the run is the one that last followed it.
+        """
         alert, day = published.alert, self.lake.site.calendar.day_of
         detected = day(alert.detected_at - 1)
         first, last = min(day(alert.started_at), detected), max(day(published.seen_until - 1), detected)
@@ -119,8 +123,9 @@ class _Alerts:
         if published.verdict == "provisional" or not (deciding := self._day(detected)):
             return parents, properties | {"not_kept": ["rule", "settings"]}
         parents += [(node, "evidence") for each in {first, detected, last} if (node := self._day(each))]
-        recipe = self._recipe(deciding)
-        parents += [(node, role) for node, role, name in recipe if role != "rule" or name == f"rules/{alert.filter}"]
+        for node, role, name in self._recipe(deciding):
+            parents += [(node, role)] if role in ("settings", "equivalent") or name == f"rules/{alert.filter}" else []
+        parents += [(node, role) for node, role, _ in self._recipe(self._day(last) or deciding) if role == "run"]
         not_kept = {*deciding.properties.get("not_kept", ())} - {"model", "readings"}
         rule = next((node for node, role in parents if role == "rule"), None)
         is_learnt = rule.properties.get("is_detector") if rule else alert.kind in _LEARNT

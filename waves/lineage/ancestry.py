@@ -95,13 +95,15 @@ class _Tracer:
         return replace(branch, parents=parents, left_out=left_out, not_kept=self.not_kept(days))
 
     def _relevant(self, role: str, parents: list[Any]) -> list[Any]:
-        """The newest come first. For an alert, so do its own exports, and the rules that it does not read go."""
+        """The newest first, but the earliest runs. An alert's own exports lead, and rules that it does not read go."""
         if role == "rule":
             parents = sorted(parents, key=lambda row: row["name"])
             if rule := self._alert.get("rule"):
                 read = rules_behind(rule, [(row["name"], self.reader.catalog.node(row["parent"])) for row in parents])
                 parents = [row for row in parents if row["parent"] in read]
                 parents.sort(key=lambda row: row["name"] != f"rules/{rule}")
+        elif role == "run":
+            parents.reverse()
         elif role == "alert" and not self.reader.personal:
             parents = [row for row in parents if not row["personal"]]
         return sorted(parents, key=lambda row: not self._holds(row))

@@ -56,7 +56,8 @@ def cataloguing(lake: Lake) -> Iterator[None]:
         _keep_up(lake)
         raise
     _keep_up(lake)
-    publish_catalog(lake.site)
+    with _told():
+        publish_catalog(lake.site)
 
 
 def keep_recipe(lake: Lake, graph: FilterGraph) -> None:

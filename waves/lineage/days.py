@@ -63,7 +63,6 @@ def _enter(catalog: Catalog, lake: Lake, row: sqlite3.Row, outcome: dict[str, An
         "release": recipe.release,
         "digests": {name: row[name] for name in (*_CAUSES, "lineage")},
         "results": digest(json.dumps(outcome, sort_keys=True)),
-        "alerts": len(outcome["alerts"]),
         "not_kept": not_kept,
     }
     if (last := day_of(catalog, day)) and _is_same(catalog, last, properties, parents):
@@ -75,7 +74,7 @@ def _enter(catalog: Catalog, lake: Lake, row: sqlite3.Row, outcome: dict[str, An
         f"days/{day}",
         "day",
         None,
-        Profile(text=" ".join(["day", str(day), *kinds]), preview=outcome, attributes=attributes),
+        Profile(text=" ".join(kinds), preview=outcome, attributes=attributes),
         properties=properties,
         parents=parents,
         description=_why(last, row) if last else None,

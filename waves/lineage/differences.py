@@ -19,6 +19,8 @@ def day_change(reader: Reader, day: Node) -> DayChange | None:
     if earlier.properties.get("results") == day.properties["results"]:
         return None
     before, after = catalog.profile(earlier).preview, catalog.profile(day).preview
+    if earlier.purged_at or day.purged_at:
+        before = after = {}
     old, new = before.get("sectors", {}), after.get("sectors", {})
     figures = [
         figure

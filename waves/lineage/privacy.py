@@ -8,8 +8,9 @@ from waves.catalog.entering import restate
 from waves.lineage.marks import Marks
 
 _NAMING = """
-    WHERE id IN (SELECT node FROM profiles WHERE instr(text, ?) OR instr(preview, ?))
-    AND object IN (SELECT id FROM objects WHERE kind IN ('alert', 'day', 'report', 'rule', 'settings'))"""
+    WHERE object IN (SELECT id FROM objects WHERE kind IN ('alert', 'day', 'report', 'rule', 'settings'))
+    AND id IN (SELECT node FROM profiles WHERE instr(text, ?1) OR instr(preview, ?2)
+               UNION SELECT id FROM nodes WHERE purged_at IS NULL AND properties ->> 'sensor' = ?1)"""
 PRIVATE_FACTS = ("sensor", "flow_m3h", "volume_m3", "evidence")
 """Those that a customer's alert does not have in the catalog."""
 
@@ -32,7 +33,7 @@ def hide_new_customers(catalog: Catalog) -> bool:
                     text=profile.text, preview={**profile.preview, "alerts": list(alerts)}, attributes=attributes
                 )
                 restate(catalog, node, scrubbed, node.properties, personal=False)
-            elif re.search(rf"(?<!\w){re.escape(meter)}(?!\w)", profile.text):
+            elif node.properties.get("sensor") == meter or re.search(rf"(?<!\w){re.escape(meter)}(?!\w)", profile.text):
                 properties = {name: None if name in PRIVATE_FACTS else each for name, each in node.properties.items()}
                 restate(catalog, node, Profile(node.media_type, attributes=attributes), properties, personal=True)
     return bool(declared)

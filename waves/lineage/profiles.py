@@ -6,7 +6,7 @@ from datetime import date
 
 from waves.site import Site
 
-LONGEST_TEXT = 50_000
+LONGEST_TEXT = 20_000
 """Of what a search can find in one version."""
 
 

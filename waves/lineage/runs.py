@@ -39,13 +39,13 @@ def _enter(catalog: Catalog, run: RecordedRun) -> None:
     properties = _properties(run)
     attributes = {"structure": ["semi-structured"], "source": ["internal"], **dated(run.first_day, run.last_day)}
     attributes["state"] = [run.outcome] if run.outcome in ("failed", "stopped") else []
-    profile = Profile(text=f"run {run.first_day} {run.last_day} {run.engine} {run.author}", attributes=attributes)
+    profile = Profile(text=f"{run.last_day} {run.engine}", attributes=attributes)
     # A cause may quote a file or a setting.
     personal = bool(catalog.site.customers) and any(step.cause for step in run.steps)
     if (node := node_of(catalog, run)) is None:
         name = f"runs/{run.id}"
         add_version(catalog, name, "run", None, profile, properties=properties, personal=personal, at=run.started_at)
-    elif node.properties != properties:
+    elif node.properties != properties and not node.purged_at:
         restate(catalog, node, profile, properties, personal)
 
 

@@ -115,7 +115,7 @@ class Wording:
         if entry.hidden:
             return "  ".join(filter(None, (f"a hidden {entry.kind}", sha256)))
         notes = [] if entry.is_purged else self._about(entry.kind, entry.properties)
-        notes += ["purged"] * entry.is_purged + ["since replaced"] * (not entry.is_latest)
+        notes += ["purged"] * entry.is_purged + ["not the latest"] * (not entry.is_latest)
         shown = sha256 if entry.kind not in ("rule", "report") else None
         return "  ".join(filter(None, (entry.reference, ", ".join(filter(None, notes)), shown)))
 

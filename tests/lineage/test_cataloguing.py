@@ -94,7 +94,7 @@ def test_a_rerun_makes_no_version_and_an_edited_rule_one_for_the_days_that_it_ra
     assert not parents(lineage(site, found.alerts[0].after.reference), "baseline")
 
 
-def test_a_correction_under_another_name_is_linked_and_retracts_the_alert_at_its_publication(site):
+def test_a_correction_under_another_name_is_linked_and_retracts_the_alert_at_its_publication(cli, site):
     deliver(site, town_flows()["2024-01-18":"2024-01-20"], "corrected.csv")
     morning = Morning(waves.load_site(site), date.fromisoformat(DAY), "scheduled")
     morning.ingest()
@@ -110,6 +110,7 @@ def test_a_correction_under_another_name_is_linked_and_retracts_the_alert_at_its
     assert [each.reference for each in found.corrects] == ["inbox/export.csv@1"]
     assert [(each.change, each.after.name) for each in found.alerts] == [("retracted", burst_of(site))]
     assert (found.awaits_publication, found.outdated_reports) == (False, [])
+    assert "sectors.North.night_flow_m3h" in cli("lake", "diff", site, f"days/{DAY}").out
     scheduled = runs_of(site)[1]
     assert (scheduled.version, scheduled.properties["outcome"]) == (1, "done")
     assert references(lineage(site, "2024-01-18"), "run") == [scheduled.reference]

@@ -1,5 +1,6 @@
 """Compares any two versions, of one object or of two, in the most telling way that both allow."""
 
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -79,4 +80,10 @@ def _compare_contents(catalog: Catalog, before: Node, after: Node, found: Compar
 def _properties(catalog: Catalog, version: Node) -> dict[str, Any]:
     profile = catalog.profile(version)
     own = {"sha256": version.sha256, "size": version.size, "media_type": version.media_type, "problem": profile.problem}
-    return {**version.properties, **Preview.of(profile.preview).facts, **own}
+    return dict(_flattened({**version.properties, **Preview.of(profile.preview).facts, **own}))
+
+
+def _flattened(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """So that two computations of a day differ by one sector's figure, and not by all its sectors."""
+    for key, value in facts.items():
+        yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]

@@ -192,7 +192,7 @@ class Describer:
             (RDF.type, DCAT.Distribution),
             (DCT.title, title),
             (DCT.description, (node.description or "Made by a script.") if source else "The bytes as they came."),
-            (DCAT.accessURL, NamedNode(f"{self.console}/lake/object?ref={slug(title)}")),
+            (DCAT.accessURL, NamedNode(f"{self.console}/lake/objects/{slug(title)}")),
             (DCAT.mediaType, self._media_type(node.media_type)),
             (DCAT.byteSize, None if node.size is None else Literal(str(node.size), datatype=XSD.nonNegativeInteger)),
             (SPDX.checksum, checksum if node.sha256 else None),

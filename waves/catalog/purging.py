@@ -150,7 +150,7 @@ def purge(catalog: Catalog, due: dict[int, str]) -> None:
 def _unsay(catalog: Catalog, found: Object, nodes: list[Node]) -> list[Node]:
     """Remove what people wrote about some nodes of an object. Return those that the indexes must forget."""
     db, by_hand = catalog.db, found.kind == "file"
-    written = [node for node in nodes if by_hand or node.form != RAW]
+    written = [node for node in nodes if by_hand or (node.form != RAW and node.sha256)]
     for node in written:
         db.execute(_UNDESCRIBE, (node.id,))
         db.execute(f"{_BLANK_EVENTS} AND node = ?", (found.id, node.id))

@@ -62,7 +62,9 @@ def test_a_run_leaves_no_byte_of_expired_customers_data(cli, tmp_path, monkeypat
         assert [hit.name for hit in search(catalog, "complains").hits] == ["files/notice.txt"]
     assert "files/notice.txt" in cli("sparql", site, TITLES).out
     assert "Nothing is wrong" in cli("lake", "verify", site).out
-    assert "does not take them back" in cli("lake", "add", site, export, code=2).err
+    assert "has been purged" in cli("lake", "add", site, export, code=2).err
+    with pytest.raises(InputError, match="does not take them back"):
+        keep_bytes(load_site(site), export.read_bytes())
     assert holders(site, NAME) == set()
 
 
@@ -157,6 +159,10 @@ def test_one_version_or_one_form_can_go_alone(cli, tmp_path):
     assert (first.exists(), second.exists()) == (False, True)
     assert [name for name, _ in purges(cli, site)] == ["files/log@1", "files/log@1:summary", "files/log@2:summary"]
     assert "no stored form" in cli("lake", "purge", site, "files/log:other", code=2).err
+    cli("lake", "purge", site, "files/log@2")
+    (site / "log").write_text("latest")
+    cli("lake", "add", site, site / "log")
+    assert cli("lake", "get", site, "files/log").out == "latest"
 
 
 def test_retention_is_off_by_default_and_spares_what_days_are_redone_from(cli, tmp_path, monkeypatch):

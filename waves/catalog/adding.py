@@ -17,6 +17,7 @@ from waves.catalog.profiling import profile_file
 from waves.catalog.store import Catalog
 from waves.errors import InputError
 from waves.ingest.raw import TEMPORARY, sha256_of
+from waves.ingest.rewrites import holds_its_bytes
 
 _LONGEST_FORM = 40
 
@@ -111,7 +112,7 @@ def _add_file(catalog: Catalog, path: Path, name: str | None, depth: int, labels
         return own, catalog.latest(known.id) if (known := catalog.named(own)) else None
 
     last = place()[1]
-    is_new = not last or last.sha256 != content.sha256
+    is_new = not last or last.purged_at or last.sha256 != content.sha256
     profile, personal = Profile(), False
     if is_new or meters:
         profile, personal = profile_file(path_of(catalog.site, content.sha256), spelt(path.name), meters)
@@ -122,7 +123,7 @@ def _add_file(catalog: Catalog, path: Path, name: str | None, depth: int, labels
     with catalog.transaction():
         # Another command may have added it while this one was parsing.
         own, last = place()
-        if last and last.sha256 == content.sha256:
+        if last and not last.purged_at and last.sha256 == content.sha256:
             node = last
         else:
             node = add_version(
@@ -144,14 +145,12 @@ def _add_file(catalog: Catalog, path: Path, name: str | None, depth: int, labels
 
 
 def _keep(catalog: Catalog, path: Path, sha256: str) -> Content:
-    """Adding a file again mends a copy that was lost or altered, but never undoes a purge."""
-    for purged in catalog.nodes("WHERE sha256 = ? AND purged_at IS NOT NULL LIMIT 1", sha256):
-        raise InputError(f"it is {catalog.reference(purged)}, whose customers' data has been purged. Delete it.")
-    if (kept := path_of(catalog.site, sha256)).is_file():
-        if sha256_of(kept) == sha256:
-            return Content(sha256, kept.stat().st_size)
-        if catalog.objects("WHERE kind = 'export' AND id IN (SELECT object FROM nodes WHERE sha256 = ?)", sha256):
-            raise InputError("it is an export whose copy in the lake has changed. Run waves lake verify.")
-        kept.unlink()
+    """Adding a file again mends a copy that was lost or altered, but never brings back customers' purged data."""
+    if holds_its_bytes(kept := path_of(catalog.site, sha256)):
+        return Content(sha256, kept.stat().st_size)
+    twins = catalog.nodes("WHERE sha256 = ?", sha256)
+    if all(each.purged_at for each in twins):
+        for purged in (each for each in twins if catalog.object(each.object).personal):
+            raise InputError(f"it is {catalog.reference(purged)}, whose customers' data has been purged. Delete it.")
     with path.open("rb") as file:
         return keep_stream(catalog.site, file)

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 1
 # Nothing tells us that an outside store has gone down, or has come back empty.
 _REVIEW_SECONDS = 15
+_OBJECTS_A_LOOK = 100
 
 
 class Follower:
@@ -72,7 +73,8 @@ class Follower:
         try:
             if (mark := self._catalog.mark()) != self._catalog_seen or is_due:
                 with self._store() as store:
-                    is_complete = advance_catalog(Catalog(self._served.site, self._catalog.connection()), store)
+                    catalog = Catalog(self._served.site, self._catalog.connection())
+                    is_complete = advance_catalog(catalog, store, _OBJECTS_A_LOOK)
                 self._catalog_seen, self._catalog_trouble = mark if is_complete else None, None
         except (WavesError, sqlite3.Error) as error:
             self._catalog_seen = None

@@ -24,7 +24,9 @@ from waves.site.model import digest
 
 # Raising it has the catalog's graphs written anew.
 _FORMAT = 1
-_SHARD, _AT_ONCE = 1000, 200
+_SHARD = 1000
+# Several shards, since a new one that is written whole is loaded in bulk.
+_AT_ONCE = 5000
 _LINKS = """
     SELECT similarities.*, (SELECT max(personal) FROM objects WHERE id IN (one, other)) AS personal FROM similarities
     WHERE one IN (SELECT value FROM json_each(?1)) OR other IN (SELECT value FROM json_each(?1))"""
@@ -37,15 +39,15 @@ def is_catalog_graph(ids: Identifiers, graph: NamedNode) -> bool:
 
 def load_catalog(site: Site, store: TripleStore) -> None:
     with open_catalog(site) as catalog:
-        while not advance_catalog(catalog, store):
+        while not advance_catalog(catalog, store, _AT_ONCE):
             pass
 
 
-def advance_catalog(catalog: Catalog, store: TripleStore) -> bool:
-    """Publish some of what has changed, and return whether that was all."""
+def advance_catalog(catalog: Catalog, store: TripleStore, most: int) -> bool:
+    """Publish the `most` objects that changed first, and return whether that was all."""
     describer = Describer.of(catalog)
     with turn(catalog.site):
-        return _Publication(catalog, store, describer).advance()
+        return _Publication(catalog, store, describer).advance(most)
 
 
 @dataclass
@@ -63,7 +65,7 @@ class _Publication:
         self._changes: dict[NamedNode, _Change] = defaultdict(_Change)
         self._edition = digest(_FORMAT, describer.console, catalog.site.settings.language)
 
-    def advance(self) -> bool:
+    def advance(self, most: int) -> bool:
         catalog, store, head = self._catalog, self._store, self._graph("head")
         if (reached := self._reached()) is None:
             for graph in sorted(self._held, key=lambda graph: graph != head):
@@ -74,7 +76,7 @@ class _Publication:
         if self._held.get(self._graph("thesaurus")) != version:
             store.put(self._graph("thesaurus"), thesaurus_graph(thesaurus, self._names), version)
         with self._reading():
-            changed = catalog.objects("WHERE revision > ? ORDER BY revision LIMIT ?", reached or 0, _AT_ONCE)
+            changed = catalog.objects("WHERE revision > ? ORDER BY revision LIMIT ?", reached or 0, most)
             if reached is not None and not changed:
                 return True
             turned = self._describe(changed)
@@ -87,7 +89,7 @@ class _Publication:
             elif graph in self._held:
                 store.amend(graph, change.subjects, change.triples, self._edition)
         store.put(head, described, f"{self._edition} {changed[-1].revision if changed else 0} {event[0]} {event[1]}")
-        return len(changed) < _AT_ONCE
+        return len(changed) < most
 
     def _reached(self) -> int | None:
         """None unless the graphs are of this very catalog. One from a backup lacks the event that they name."""
@@ -104,6 +106,7 @@ class _Publication:
         known = [
             each for each in changed if {self._shard(each.id, False), self._shard(each.id, True)} & self._held.keys()
         ]
+        known_ids = {each.id for each in known}
         hidden = {names.object(each.id): each for each in known if each.personal}
         turned = {
             hidden[iri].id // _SHARD
@@ -120,7 +123,7 @@ class _Publication:
         for found in dict.fromkeys([*changed, *rewritten]):
             change, triples = self._changes[self._shard(found.id, found.personal)], list(self._describer.object(found))
             change.triples += triples
-            if found in known:
+            if found.id in known_ids:
                 change.subjects |= {each.subject for each in triples} - {names.catalog}
                 change.subjects |= set(self._describer.erased(found))
         for shard in turned:

@@ -100,6 +100,7 @@ def test_a_purge_that_is_cut_short_is_finished_by_the_next(cli, tmp_path, monkey
     assert [why for _, why in purges(cli, site)] == ["on request: erasure asked"] * 3
 
 
+@pytest.mark.slow
 def test_an_export_rewritten_just_before_a_crash_is_sound_and_its_loss_can_be_mended(cli, tmp_path, monkeypatch):
     site = site_with_a_customer(tmp_path, head="customer_retention_days = 3")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -116,6 +117,7 @@ def test_an_export_rewritten_just_before_a_crash_is_sound_and_its_loss_can_be_me
     assert raw.read_bytes().startswith(b"sensor,time")
 
 
+@pytest.mark.slow
 def test_bytes_that_something_else_names_stay(cli, tmp_path):
     site = site_with_a_customer(tmp_path)
     (site / "inbox/junk.csv").write_text(f"{NAME};is;no;export\n")

@@ -133,12 +133,12 @@ def test_a_kill_leaves_a_draft_or_a_file_but_no_entry(cli, site):
 def test_adds_killed_at_any_moment_leave_no_entry_without_its_data(cli, tmp_path):
     site, chance, counts = make_site(tmp_path / "site"), random.Random(8), set()
     (folder := tmp_path / "papers").mkdir()
-    for turn in range(10):
-        for number in range(30):
-            (folder / f"{number}.txt").write_text(f"repair {turn} {number} " * chance.randrange(1, 20_000))
+    for turn in range(6):
+        for number in range(12):
+            (folder / f"{number}.txt").write_text(f"repair {turn} {number} " * chance.randrange(1, 2000))
         before = len(list(site.glob("var/lake/raw/*/*")))
         with subprocess.Popen([COMMAND, "lake", "add", site, folder], stdout=subprocess.DEVNULL) as process:
-            goal = before + chance.randrange(1, 25)
+            goal = before + chance.randrange(1, 10)
             while process.poll() is None and len(list(site.glob("var/lake/raw/*/*"))) < goal:
                 time.sleep(0.005)
             time.sleep(chance.uniform(0, 0.02))

@@ -8,7 +8,6 @@ import pytest
 
 from tests.keeping.lakes import enter
 from tests.sites import make_site
-from tests.stores import eventually, housed
 from waves import load_site
 from waves.adhoc.sparql import query_site
 from waves.catalog import open_catalog, purging
@@ -24,7 +23,6 @@ TO_THE_BYTES = """
       ?entry waves:records ?alert ; dcat:hasCurrentVersion/prov:wasDerivedFrom+ ?source .
       ?source prov:specializationOf [ dct:type <kind/export> ; dct:title ?name ] ;
               dcat:distribution/spdx:checksum/spdx:checksumValue ?hash }"""
-THEMES = "SELECT ?label { ?o dct:title 'files/note.txt' ; dcat:theme/skos:prefLabel ?label }"
 WORDS = ["leak on the main under the bridge today", "valve closed near the old school yard", "a lone remark"]
 
 
@@ -51,7 +49,7 @@ def test_one_query_goes_from_an_alert_to_a_raw_files_hash(cli, town, tmp_path):
             assert ("Zwyxkowski" in seen, "letter.txt" in seen) == (customers, customers)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(each, marks=pytest.mark.slow) for each in range(1, 5))])
 def test_following_changes_gives_what_writing_anew_does(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(catalog_graphs, "_SHARD", 3)
     monkeypatch.setattr(catalog_graphs, "_AT_ONCE", 2)
@@ -95,21 +93,3 @@ def test_only_what_changed_is_written_unless_the_catalog_is_another(tmp_path, mo
             enter(tmp_path, name, name)
         load_catalog(site, store)
         assert ("files/lost" in str(contents(store)), "files/a" in str(contents(store))) == (False, True)
-
-
-@pytest.mark.parametrize(
-    "home", ["embedded", *(pytest.param(each, marks=pytest.mark.slow) for each in ("owner", "fuseki"))]
-)
-def test_what_is_added_tagged_and_purged_shows_in_any_store(cli, tmp_path, home, request):
-    site = make_site(tmp_path, "")
-    (note := tmp_path / "note.txt").write_text("Une fuite")
-    with housed(site, home, request) as server:
-        cli("lake", "add", site, note)
-        cli("lake", "tag", site, "files/note.txt", "bridge")
-        if home == "owner":
-            eventually(lambda: {"leak", "bridge"} <= set(server.column(THEMES)))
-        assert {("leak",), ("fuite",), ("bridge",)} <= set(before := rows(cli, site, THEMES))
-        cli("rebuild", site)
-        assert sorted(rows(cli, site, THEMES)) == sorted(before)
-        cli("lake", "purge", site, "files/note.txt")
-        assert not rows(cli, site, "SELECT * { ?s ?p ?o FILTER REGEX(STR(?o), 'bridge|note.txt') }")

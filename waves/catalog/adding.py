@@ -16,7 +16,8 @@ from waves.catalog.naming import FILES, chosen_name, name_for, spelt
 from waves.catalog.profiling import profile_file
 from waves.catalog.store import Catalog
 from waves.errors import InputError
-from waves.ingest.raw import TEMPORARY, sha256_of
+from waves.files import sha256_of
+from waves.ingest.raw import TEMPORARY
 from waves.ingest.rewrites import holds_its_bytes
 
 _LONGEST_FORM = 40

@@ -7,6 +7,8 @@ from rdflib.namespace import FOAF, RDF, SKOS
 from tests.catalog.indexed import enter, names, new_catalog, tags
 from tests.test_docs import examples
 from waves.author import AUTHOR
+from waves.catalog import Profile
+from waves.catalog.entering import restate
 from waves.catalog.index import attributes_of, grouping, resources_of, search, tag, thesaurus_of, untag
 from waves.catalog.index.words import folded
 from waves.errors import InputError
@@ -154,3 +156,9 @@ def test_the_manuals_examples(cli, catalog):
     printed = [cli(*shlex.split(line, comments=True)[1:]).out for line in lines]
     assert "Un [renard]" in printed[0] and "inbox/jan.csv" in printed[1]
     assert "checked" in printed[3] and "checked" not in printed[4] and "joint suintant" in printed[5]
+
+
+def test_a_restated_version_brings_its_new_tags(catalog):
+    owner = enter(catalog, "files/a", "A pump", tag="draft")
+    restate(catalog, catalog.latest(owner.id), Profile(text="A valve", attributes={"tag": ["casse"]}), {}, False)
+    assert tags(catalog, owner) == {"valve", "burst"}

@@ -72,7 +72,7 @@ def restate(catalog: Catalog, version: Node, profile: Profile, properties: Mappi
             db.execute("DELETE FROM attributes WHERE object = ? AND author IS NULL", (owner,))
             attributes = [(owner, key, value) for key, values in profile.attributes.items() for value in values]
             db.executemany("INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, NULL)", attributes)
-        index_again(catalog, catalog.node(version.id))
+        index_again(catalog, catalog.node(version.id), profile)
 
 
 def add_representation(

@@ -13,12 +13,10 @@ _WORDS = ("latest_words", "earlier_words")
 
 def index_version(catalog: Catalog, version: Node, profile: Profile, replaced: Node | None) -> None:
     """Part of the transaction that adds the version."""
-    thesaurus, db = thesaurus_of(catalog), catalog.db
+    thesaurus = thesaurus_of(catalog)
     if replaced:
         write_earlier(catalog, thesaurus, replaced)
-        db.execute("DELETE FROM marks WHERE object = ? AND author IS NULL", (version.object,))
-    given = [(version.object, TAG, folded(each), each) for each in profile.attributes.get(TAG, ())]
-    db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?, NULL, false)", given)
+    _keep_given_tags(catalog, version.object, profile)
     link(catalog, version.object, profile.columns, write_latest(catalog, thesaurus, version, profile))
 
 
@@ -29,8 +27,10 @@ def reindex(catalog: Catalog, owner: int) -> None:
         catalog.touch(owner)
 
 
-def index_again(catalog: Catalog, version: Node) -> None:
+def index_again(catalog: Catalog, version: Node, profile: Profile) -> None:
     """Part of the transaction that changes the version's profile."""
+    if catalog.latest(version.object).id == version.id:
+        _keep_given_tags(catalog, version.object, profile)
     _write(catalog, thesaurus_of(catalog), version)
 
 
@@ -71,6 +71,12 @@ def rebuild(catalog: Catalog) -> int:
         count: int = db.execute("SELECT count(*) FROM cards").fetchone()[0]
         catalog.record("reindex", detail=f"objects: {count}")
     return count
+
+
+def _keep_given_tags(catalog: Catalog, owner: int, profile: Profile) -> None:
+    catalog.db.execute("DELETE FROM marks WHERE object = ? AND author IS NULL", (owner,))
+    given = [(owner, TAG, folded(each), each) for each in profile.attributes.get(TAG, ())]
+    catalog.db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?, NULL, false)", given)
 
 
 def _write(catalog: Catalog, thesaurus: Thesaurus, version: Node) -> None:

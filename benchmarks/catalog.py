@@ -5,7 +5,8 @@ prose, whose words follow Zipf's law and include the thesaurus's labels. They ha
 
 WAVES's search is the console's call, on an open catalog: the first 20 hits with their snippets, the total and every
 facet's counts, without customers' data. The bare one is `SELECT rowid, name … MATCH … ORDER BY rank LIMIT 20`, on a
-table of the same names, attributes and text, in a file of its own. It counts nothing. It is timed again with FTS5's
+table of the same names, attributes and text, in a file of its own, with as large a cache. It counts nothing.
+ It is timed again with FTS5's
 `snippet()`. For a widened search, it is given an OR of the same labels. The three take turns, and each
 query is timed five times. A class's time is the mean of its queries' medians. The exit status judges the
 row `all`, their mean, in which common words weigh most. Each class past the target is named.
@@ -37,6 +38,7 @@ import numpy as np
 from waves.catalog import Catalog, Profile, open_catalog
 from waves.catalog.entering import add_version
 from waves.catalog.index import PAGE_SIZE, Thesaurus, search, thesaurus_of
+from waves.catalog.store import CACHE_KIB
 from waves.site import load_site
 
 SEARCH_TARGET, ADDITION_TARGET = 3, 2
@@ -162,6 +164,7 @@ def _compare_searches(folder: Path, clock: Clock) -> list[str]:
     )
     rows = {}
     with open_catalog(load_site(folder / "large")) as catalog, closing(sqlite3.connect(folder / "bare.sqlite")) as bare:
+        bare.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
 
         def ask(columns: str, expression: str) -> object:
             return bare.execute(BARE.format(columns), (expression,)).fetchall()

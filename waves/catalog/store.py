@@ -15,6 +15,7 @@ from waves.database import open_sqlite, transaction
 from waves.errors import InputError
 from waves.site import Site
 
+CACHE_KIB = 32_000
 _NODE = ", ".join(field.name for field in fields(Node))
 _REFERENCE = re.compile(r"(.+?)(?:@(\d{1,9}))?(?::([\w-]+))?", re.S)
 
@@ -106,6 +107,8 @@ def open_catalog(site: Site) -> Iterator[Catalog]:
         db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
         # A long transaction that spilled to the file would shut readers out until its end.
         db.execute("PRAGMA cache_spill = OFF")
+        # A search reads its hits' pages twice, to count and to rank, and SQLite's own 2 MB would not hold them.
+        db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
         yield Catalog(site, db)
 
 

@@ -1,6 +1,5 @@
 """Sessions, tokens and the audit log, through the console in this process."""
 
-import asyncio
 import re
 import stat
 from base64 import b64encode
@@ -9,6 +8,7 @@ import pytest
 from fastapi import Request
 
 from tests.consoles import PASSWORD, add_account, bearer, open_console
+from tests.loops import awaited
 from tests.sites import make_site
 from waves import clock
 from waves.access.attempts import BY_BOTH, Attempts
@@ -139,12 +139,12 @@ def test_a_change_of_rights_holds_at_once_for_sessions_tokens_and_streams(consol
     program = console.client(headers=bearer(console.folder, "operator", True, "duty"))
     cookie = "=".join(*browser.cookies.items()).encode()
     stream = Request({"type": "http", "app": console.app, "headers": [(b"cookie", cookie)]})
-    assert asyncio.run(visitor_of(stream)) and asyncio.run(is_still_allowed(stream))
+    assert awaited(visitor_of(stream)) and awaited(is_still_allowed(stream))
 
     admin.patch("/api/accounts/duty", json={"role": "viewer", "customers": False}).raise_for_status()
     for client in (browser, program):
         assert client.get("/api/account").json() == {"name": "duty", "role": "viewer", "customers": False}
-    assert not asyncio.run(is_still_allowed(stream))
+    assert not awaited(is_still_allowed(stream))
 
     admin.delete("/api/accounts/duty").raise_for_status()
     add_account(console.folder, "operator", name="duty")

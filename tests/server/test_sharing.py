@@ -1,10 +1,10 @@
 """What the server's threads share."""
 
-import asyncio
 import functools
 import threading
 
 from tests.consoles import open_console
+from tests.loops import awaited
 from tests.sites import make_site
 from waves.server.confinement import confined
 
@@ -17,7 +17,10 @@ class Heavy:
 
 
 def test_work_is_handed_to_its_process_away_from_the_event_loop():
-    assert asyncio.run(confined(Heavy(), 60, 10**9)) != threading.get_ident()
+    async def is_apart():
+        return await confined(Heavy(), 60, 10**9) != threading.get_ident()
+
+    assert awaited(is_apart())
 
 
 def test_an_entry_has_the_settings_read_once(tmp_path):

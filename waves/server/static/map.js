@@ -30,6 +30,8 @@ function planeOf(features) {
 function describe(layer, areFew) {
   const { role, label, href } = layer.feature.properties;
   const placing = role === "sector" && areFew ? { permanent: true, direction: "center", className: "name" } : { sticky: true };
+  // Leaflet would put a sector's name on the first of its pipes.
+  if (layer.feature.geometry.type === "MultiLineString") layer.getCenter = () => layer.getBounds().getCenter();
   // Leaflet takes a string for HTML, and an element as it is.
   if (label) layer.bindTooltip(Object.assign(document.createElement("span"), { textContent: label }), placing);
   if (!href) return;

@@ -109,6 +109,11 @@ def manifest(folder, query):
         return [tuple(row) for row in lake.manifest.execute(query)]
 
 
+def raw_exports(folder):
+    hashes = manifest(folder, "SELECT DISTINCT sha256 FROM deliveries")
+    return [folder / "var/lake/raw" / sha256[:2] / sha256 for (sha256,) in hashes]
+
+
 def commits(folder):
     """Each committed day's folder, which changes whenever the day is computed again."""
     return dict(manifest(folder, "SELECT day, folder FROM days"))

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from tests.sites import TOWN, commits, deliver, make_site, readings, results, run, text_of, town_flows
+from tests.sites import TOWN, commits, deliver, make_site, raw_exports, readings, results, run, text_of, town_flows
 
 METER = '[sensors]\n"12 rue Haute" = { measures = "volume", unit = "m3", customer = true }'
 
@@ -40,7 +40,7 @@ def test_a_purge_leaves_other_readings_and_past_results_alone(tmp_path):
     for day in ("2024-01-06", "2024-01-07"):
         assert "Delete them from the inbox: inbox/export.csv" in text_of(run(site, day).report)
         assert shelf(site, "customers") == []
-    (raw,) = site.glob("var/lake/raw/*/*")
+    (raw,) = raw_exports(site)
     assert set(pd.read_csv(raw)["sensor"]) == {"F1", "F2"}
     assert len(shelf(site, "readings")) == 96
     assert before.items() < commits(site).items()

@@ -8,7 +8,20 @@ import pytest
 
 import waves
 from tests.archives import archived, send
-from tests.sites import TOWN, ZONE, alerts, commits, deliver, make_site, manifest, run, text_of, times, town_flows
+from tests.sites import (
+    TOWN,
+    ZONE,
+    alerts,
+    commits,
+    deliver,
+    make_site,
+    manifest,
+    raw_exports,
+    run,
+    text_of,
+    times,
+    town_flows,
+)
 from waves import clock
 from waves.ingest import ingest, live
 from waves.lake import Readings, open_lake, spool
@@ -43,7 +56,7 @@ def test_a_site_without_an_inbox_gets_its_morning_run(cli, tmp_path):
     send(tmp_path, town_flows(burst="2024-01-20 03:00"))
     assert run(tmp_path, "2024-01-20").readings == 48
     assert [(each["kind"], each["verdict"]) for each in alerts(tmp_path)] == [("burst", "confirmed")]
-    (raw,) = tmp_path.glob("var/lake/raw/*/*")
+    (raw,) = raw_exports(tmp_path)
     assert len(pd.read_parquet(raw)) == 20 * 48
     assert archived(tmp_path)["time"].min() == pd.Timestamp("2024-01-19", tz=ZONE).value // 1000
     assert "does not exist" not in cli("check", tmp_path).err
@@ -161,7 +174,7 @@ def test_retention_reaches_the_archive_and_its_raw_files(tmp_path):
     run(tmp_path, "2024-01-04")
     assert archived(tmp_path)["tag"].value_counts().to_dict() == {"F1": 73, "F2": 73, "12 rue Haute": 24}
     run(tmp_path, "2024-01-05")
-    (raw,) = tmp_path.glob("var/lake/raw/*/*")
+    (raw,) = raw_exports(tmp_path)
     assert set(pd.read_parquet(raw)["tag"]) == {"F1", "F2"}
     assert len(take(make_site(tmp_path, body, head, zone="Europe/Berlin"))) == 24
     assert not list(tmp_path.glob("var/lake/customers/*/*/*"))

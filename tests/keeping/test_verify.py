@@ -75,6 +75,7 @@ def test_a_damaged_catalog_is_told_with_the_other_faults(cli, site, start):
     file.write_bytes(file.read_bytes()[:start].ljust(file.stat().st_size, b"\xa5"))
     stored(site, (site / "inbox/export.csv").read_bytes()).unlink()
     assert faults(cli, site).keys() == {"var/lake/catalog.sqlite", "inbox/export.csv"}
+    assert "goes without the catalog" in cli("rebuild", site).err
 
 
 @pytest.mark.parametrize(

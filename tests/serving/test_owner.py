@@ -105,7 +105,7 @@ def test_rebuild(cli, site, mishap):
         folder.write_text("in the way")
     (site / "var/triplestore.draft").mkdir()
     (site / "var/triplestore.draft/CURRENT").write_text("left by a rebuild that was killed")
-    assert "23 graphs" in cli("rebuild", site).err
+    assert "28 graphs" in cli("rebuild", site).err
     assert alerts(site) == known
     assert cli("sparql", site, DAYS).out.split() == ["n", "40"]
 

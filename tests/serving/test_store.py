@@ -191,6 +191,7 @@ def test_the_commands_and_a_rebuild_after_tampering(cli, site):
     cli("report", folder)
     known = json.loads(cli("alerts", folder, "--format", "json").out)
     assert [(each["kind"], each["status"]) for each in known] == [("burst", "acknowledged")]
+    cli("sparql", folder, "ASK {}")
     with open_store(site) as store:
         triples, versions = set(store.query(everything, IDS.base)), store.versions()
         for graph, version in versions.items():

@@ -1,31 +1,27 @@
 """Users' own queries, on the triplestore and the observations together."""
 
 import json
-import logging
 import os
 import re
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from pyoxigraph import QueryResultsFormat, QueryTriples, RdfFormat, Triple, serialize
 
 from waves.adhoc.observations import ask_observations, may_name_observations
-from waves.errors import InputError, WavesError
+from waves.errors import InputError
 from waves.files import read_text
 from waves.lineage import catalogued
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import PREFIXES
-from waves.serving.catalog_graphs import load_catalog
+from waves.serving.catalog_graphs import load_catalog, or_without_catalog
 from waves.serving.privacy import without_customers
 from waves.serving.publish import published_store
 from waves.serving.queries import Answer, Dataset, check_query, dataset_of
 from waves.serving.store import TripleStore
 from waves.site import Site
-
-log = logging.getLogger(__name__)
 
 
 def ask_store(site: Site, query: str) -> str | dict[str, Any]:
@@ -36,23 +32,15 @@ def ask_store(site: Site, query: str) -> str | dict[str, Any]:
     text = read_text(Path(file)) if file else query
     with ExitStack() as held:
         # The lake comes before the store in the order of locks, and cataloguing may take it.
-        with _or_without_catalog():
+        with or_without_catalog():
             held.enter_context(catalogued(site))
         store = held.enter_context(published_store(site))
-        with _or_without_catalog():
+        with or_without_catalog():
             load_catalog(site, store)
         try:
             return _printed(query_site(site, store, text))
         except InputError as error:
             raise error.within(file or "the query") from None
-
-
-@contextmanager
-def _or_without_catalog() -> Iterator[None]:
-    try:
-        yield
-    except (WavesError, sqlite3.DatabaseError) as error:
-        log.warning("%s\nThe query goes without the catalog's last changes.", error)
 
 
 def query_site(

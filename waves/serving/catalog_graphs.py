@@ -4,6 +4,8 @@ The head graph's version says how far that has gone. It is written last, and all
 """
 
 import json
+import logging
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,12 +17,15 @@ from pyoxigraph import NamedNode, QuerySolutions, Triple
 from waves.catalog import Catalog, Object, open_catalog
 from waves.catalog.global_graph import catalog_graph, collection_graph, similarity_graph, thesaurus_graph
 from waves.catalog.graph import Describer
+from waves.errors import WavesError
 from waves.rdf.identifiers import Identifiers
 from waves.serving.owner import turn
 from waves.serving.privacy import customers_twin
 from waves.serving.store import TripleStore
 from waves.site import Site
 from waves.site.model import digest
+
+log = logging.getLogger(__name__)
 
 # Raising it has the catalog's graphs written anew.
 _FORMAT = 1
@@ -41,6 +46,15 @@ def load_catalog(site: Site, store: TripleStore) -> None:
     with open_catalog(site) as catalog:
         while not advance_catalog(catalog, store, _AT_ONCE):
             pass
+
+
+@contextmanager
+def or_without_catalog() -> Iterator[None]:
+    """A damaged catalog must not keep anyone from the alerts and the readings."""
+    try:
+        yield
+    except (WavesError, sqlite3.DatabaseError) as error:
+        log.warning("%s\nThe triplestore goes without the catalog's last changes.", error)
 
 
 def advance_catalog(catalog: Catalog, store: TripleStore, most: int) -> bool:

@@ -1,7 +1,6 @@
 """Brings the journal and the triplestore in line with the lake. Doing it twice changes nothing."""
 
 import logging
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from waves.rdf.knowledge import dating
 from waves.resources import ONTOLOGY
 from waves.results import SECTOR_DAYS
 from waves.serving.alert_graph import alert_graphs
-from waves.serving.catalog_graphs import is_catalog_graph, load_catalog
+from waves.serving.catalog_graphs import is_catalog_graph, load_catalog, or_without_catalog
 from waves.serving.changes import fed_back, journal_changes
 from waves.serving.graphs import day_graph
 from waves.serving.journal import open_journal
@@ -56,12 +55,10 @@ def publish(lake: Lake) -> None:
 
 def publish_catalog(site: Site) -> None:
     """To an outside store. The embedded one is read only through WAVES, which first brings it up to date."""
-    try:
+    with or_without_catalog():
         if outside_store(site):
             with open_store(site) as store:
                 load_catalog(site, store)
-    except (WavesError, sqlite3.DatabaseError) as error:
-        log.warning("%s\nThe triplestore goes without the catalog's last changes until the next run.", error)
 
 
 @contextmanager

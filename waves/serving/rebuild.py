@@ -7,7 +7,7 @@ from pyoxigraph import NamedNode
 
 from waves.lake import Lake, open_lake
 from waves.rdf.identifiers import Identifiers
-from waves.serving.catalog_graphs import load_catalog
+from waves.serving.catalog_graphs import load_catalog, or_without_catalog
 from waves.serving.embedded import EmbeddedStore, draft_of, remove
 from waves.serving.owner import find_owner, turn
 from waves.serving.publish import load_alerts, load_lake
@@ -50,7 +50,8 @@ def _rewrite(lake: Lake, outside: Remote) -> int:
         load_alerts(lake.site, store)
     with closing(RemoteStore(outside)) as store:
         store.drop(Identifiers(lake.site.name).node("graph", "catalog", "head"))
-        load_catalog(lake.site, store)
+        with or_without_catalog():
+            load_catalog(lake.site, store)
         return len(store.versions())
 
 
@@ -60,7 +61,8 @@ def _replace(lake: Lake) -> int:
     remove(folder)
     with closing(EmbeddedStore(folder)) as draft:
         load_lake(lake, draft)
-        load_catalog(site, draft)
+        with or_without_catalog():
+            load_catalog(site, draft)
         with turn(site), closing(LocalStore(site)) as store:
             load_alerts(site, draft)
             graphs = len(draft.versions())

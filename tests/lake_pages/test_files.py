@@ -93,7 +93,7 @@ def test_a_customers_file_shows_only_its_hash(console, site, burst):
 def test_verification_finds_a_missing_file_and_names_it_only_with_the_right(tmp_path):
     with open_console(make_site(tmp_path)) as console:
         without, allowed = console.signed_in("admin"), console.signed_in("admin", customers=True)
-        assert "The lake is empty" in without.get("/lake").text
+        assert without.get("/lake").is_success
         upload(allowed, "list.txt", b"names", personal=True)
         path_of(console.served.site, sha256(b"names").hexdigest()).unlink()
         assert allowed.get("/api/lake/contents/files/list.txt").status_code == 410

@@ -24,11 +24,17 @@ def test_from_an_alert_to_the_very_bytes(browser, site, burst):
 
         page.set_viewport_size({"width": 390, "height": 800})
         context.add_cookies([{"name": "waves_language", "value": "fr", "url": server.url}])
-        page.goto(f"{server.url}/lake")
+        page.goto(server.url)
         assert page.locator(".top nav").evaluate("menu => menu.scrollWidth <= menu.clientWidth")
+        page.get_by_role("link", name="Lac", exact=True).click()
         page.locator("[type=file]").set_input_files({"name": "é #1.txt", "mimeType": "text/plain", "buffer": b"Vanne"})
         page.get_by_role("button", name="Ajouter").click()
         expect(page.locator("h1")).to_have_text("files/é #1.txt", timeout=60_000)
+        page.get_by_label("Nouvelle étiquette").fill("rue & quai")
+        page.keyboard.press("Enter")
+        page.on("dialog", lambda question: question.accept())
+        page.get_by_role("button", name="Retirer rue & quai").click()
+        expect(page.locator("#log")).to_contain_text("Étiquette retirée", timeout=30_000)
         assert not errors
 
 
@@ -58,12 +64,13 @@ def test_two_versions_of_an_export_are_compared_by_their_readings(operator):
 
 
 @pytest.mark.parametrize("language", ["en", "fr"])
-def test_every_kind_has_its_pages(console, language):
+def test_every_kind_has_its_pages(console, burst, language):
     client = console.signed_in("admin", customers=True)
     client.cookies["waves_language"] = language
     kinds = [each["value"] for each in client.get("/api/lake/groupings/kind").json()["collections"]]
     assert {"export", "day", "alert", "rule", "settings", "run", "report"} <= set(kinds)
     addresses = ["/lake?group=tag&page=2", "/lake/log", "/lake/keeping", "/lake/diff?after=days/2024-01-20"]
+    addresses.append(f"/lake/diff?before=site.toml&after=alerts/{burst}")
     for kind in kinds:
         name = client.get(f"/api/lake/search?facet=kind={kind}").json()["hits"][0]["name"].replace("#", "%23")
         addresses += [f"/lake/{page}/{name}" for page in ("objects", "lineage", "impact")]

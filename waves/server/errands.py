@@ -31,7 +31,7 @@ async def at_once(served: Served, work: Callable[[Catalog], T]) -> T:
     """For work that parses nothing new."""
 
     def do() -> T:
-        with served.desk.catalog(served.site) as catalog, _as_refusals():
+        with _as_refusals(), served.desk.catalog(served.site) as catalog:
             return work(catalog)
 
     return await run_in_threadpool(do)

@@ -1,18 +1,17 @@
 """Draws a lineage or an impact. Whatever the lake's size, it is a few boxes: the page's tables have the rest."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import groupby
 from urllib.parse import quote
 
 from waves.console.diagram import Diagram, in_columns, in_one_column
-from waves.console.lake.tracing import Branch, Impact, Lineage, Source
+from waves.console.lake.sources import Sources
+from waves.console.lake.tracing import Branch, Impact, Source
 from waves.console.lake.wording import Wording
 
 _BOX_WIDTH = 300
 _MOST_BOXES = 3
-"""Of one role, under one box."""
+"""Of one role."""
 _TONES = {"alert": "alarm", "day": "water", "export": "calm", "file": "calm"}
 
 
@@ -33,9 +32,7 @@ class Picture:
     reached_from: dict[str, list[str]] = field(default_factory=dict)
 
     def add(self, key: str, box: Box, *origins: str) -> str:
-        """A box that is reached twice is drawn once, and comes after both."""
-        self.boxes.setdefault(key, box)
-        self.reached_from[key] = list(dict.fromkeys([*self.reached_from.pop(key, ()), *origins]))
+        self.boxes[key], self.reached_from[key] = box, list(dict.fromkeys(origins))
         return key
 
     @property
@@ -43,25 +40,24 @@ class Picture:
         return {"across": in_columns(self.reached_from, _BOX_WIDTH), "down": in_one_column(self.reached_from)}
 
 
-def lineage_picture(lineage: Lineage, words: Wording) -> Picture:
+def lineage_picture(subject: Source, sources: Sources, words: Wording) -> Picture:
+    """The subject's own sources hang from it, and the others from the days that they went into."""
     picture = Picture()
-
-    def draw(child: str, branches: Sequence[Branch], left_out: Mapping[str, int]) -> None:
-        for role, group in groupby(branches, lambda each: each.role):
-            parents = list(group)
-            shown = parents[: 1 if role == "run" else _MOST_BOXES]
-            for branch in shown:
-                if branch.days:
-                    days = picture.add(f"{child} {role}", _days(branch, words), child)
-                    draw(days, branch.parents, branch.left_out)
-                else:
-                    picture.add(_key(branch.entry), _box(branch.entry, words("role", role), words), child)
-            if more := len(parents) - len(shown) + left_out.get(role, 0):
-                title = words.say("lake_more", n=more, count=words.say.number(more, 0))
-                picture.add(f"{child} more {role}", Box(words("role", role), title, "", f"#{role}", "folded"), child)
-
-    subject = lineage.subject
-    draw(picture.add("subject", _box(subject, words("kind", subject.kind), words)), lineage.parents, lineage.left_out)
+    root = picture.add("subject", _box(subject, words("kind", subject.kind), words))
+    for role, uses in sources.by_role.items():
+        own = [use for use in uses if use.is_direct]
+        shown = (own or uses)[: 1 if role == "run" else _MOST_BOXES]
+        for use in shown:
+            if use.branch.days:
+                picture.add(role, _days(use.branch, words), root)
+            else:
+                box = _box(use.branch.entry, words("role", role), words)
+                picture.add(_key(use.branch.entry), box, *([root] if use.is_direct else use.through))
+        rest = [use for use in uses if use not in shown]
+        if more := len(rest) + sources.left_out[role]:
+            title = words.say("lake_more", n=more, count=words.say.number(more, 0))
+            days = [each for use in rest or shown for each in use.through]
+            picture.add(f"more {role}", Box(words("role", role), title, "", f"#{role}", "folded"), *days or [root])
     return picture
 
 
@@ -80,7 +76,6 @@ def impact_picture(impact: Impact, words: Wording) -> Picture:
         else:
             picture.add(derived.kind, Box(kicker, title, "", link, "folded"), source)
     for alert in impact.alerts[:_MOST_BOXES]:
-        picture.boxes.pop(_key(alert.after), None)
         picture.add(_key(alert.after), _box(alert.after, say(f"lake_alert_{alert.change}"), words), source)
     return picture
 
@@ -94,6 +89,8 @@ def _box(entry: Source, kicker: str, words: Wording) -> Box:
     if entry.hidden:
         return Box(kicker, words.say("lake_hidden"), detail, None, "folded", is_hash=True)
     link = f"/lake/objects/{quote(entry.reference or '', safe='')}"
+    if entry.kind == "run":
+        return Box(kicker, words.value(entry.created_at), (entry.name or "")[:13], link, is_hash=True)
     kicker = f"{kicker} · {words.say('lake_version', n=entry.version)}"
     if not detail and entry.created_at:
         detail = words.value(entry.created_at)

@@ -9,8 +9,9 @@ from waves.console.lake.tracing import Branch, Lineage
 @dataclass
 class Use:
     branch: Branch
+    is_direct: bool
     through: list[str] = field(default_factory=list)
-    """The roles of the runs of days that it went into. None, if it went straight into the subject."""
+    """The roles of the runs of days that it went into."""
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,11 @@ def sources_of(lineage: Lineage) -> Sources:
     uses: dict[str, dict[str | None, Use]] = defaultdict(dict)
     left_out, not_kept = Counter(lineage.left_out), {*lineage.not_kept}
 
-    def note(branch: Branch) -> Use:
-        return uses[branch.role].setdefault(branch.entry.reference or branch.entry.sha256, Use(branch))
+    def note(branch: Branch, is_direct: bool = False) -> Use:
+        return uses[branch.role].setdefault(branch.entry.reference or branch.entry.sha256, Use(branch, is_direct))
 
-    for days in lineage.parents:
-        note(days)
+    for branch in lineage.parents:
+        note(branch, is_direct=True)
     for days in lineage.parents:
         left_out |= Counter(days.left_out)
         not_kept.update(days.not_kept)

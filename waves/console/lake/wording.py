@@ -42,5 +42,5 @@ class Wording:
         if count is None:
             return "–"
         power = min((len(str(count)) - 1) // 3, 3)
-        figure = self.say.number(count / 1000**power, 1 if power else 0)
+        figure = self.say.number(count / 1000**power, 1 if power and count < 100 * 1000**power else 0)
         return f"{figure}\N{NO-BREAK SPACE}{('', 'k', 'M', 'G')[power]}{self.say('lake_byte')}"

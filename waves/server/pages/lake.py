@@ -91,8 +91,9 @@ def diff_page(render: Render, found: Annotated[LakeComparison, Depends(compare_v
 @router.get("/lineage/{reference:path}")
 def lineage_page(render: Render, screen: Screen, served: State, person: Viewer, reference: Reference) -> HTMLResponse:
     lineage = trace_lineage(served, person, reference)
-    picture = lineage_picture(lineage, Wording(screen.say))
-    return render("lake_lineage.html", lineage=lineage, picture=picture, sources=sources_of(lineage))
+    sources = sources_of(lineage)
+    picture = lineage_picture(lineage.subject, sources, Wording(screen.say))
+    return render("lake_lineage.html", lineage=lineage, picture=picture, sources=sources)
 
 
 @router.get("/impact/{reference:path}")

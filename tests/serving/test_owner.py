@@ -73,7 +73,7 @@ def test_a_stale_address_is_not_called(site):
 
 def test_a_writer_that_read_the_journal_first_does_not_write_last(site, monkeypatch):
     publish, loaded, (alert,) = import_module("waves.serving.publish"), load_site(site), alerts(site)
-    has_read, may_write, graph_of = Event(), Event(), publish.alert_graph
+    has_read, may_write, graph_of = Event(), Event(), publish.alert_graphs
 
     def slowly(*arguments):
         if not has_read.is_set():
@@ -81,7 +81,7 @@ def test_a_writer_that_read_the_journal_first_does_not_write_last(site, monkeypa
             may_write.wait()
         return graph_of(*arguments)
 
-    monkeypatch.setattr(publish, "alert_graph", slowly)
+    monkeypatch.setattr(publish, "alert_graphs", slowly)
     with closing(EmbeddedStore(site / "var/triplestore")) as store, ThreadPoolExecutor() as pool:
         set_status(loaded, alert["id"], "acknowledged")
         first = pool.submit(publish.load_alerts, loaded, store)

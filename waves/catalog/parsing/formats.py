@@ -121,7 +121,7 @@ def _zipped(path: Path, claimed: str) -> str:
 def _as_text(start: bytes) -> str | None:
     is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or start[1:8:2] == bytes(4)
     text = start.decode("utf-16" if is_wide else "utf-8-sig", "replace")
-    return None if len(re.findall(r"[\0-\x08]", text.rstrip("\0"))) > len(text) // 200 else text
+    return None if len(re.findall(r"[\0-\x08]", text.rstrip("\0"))) > max(2, len(text) // 200) else text
 
 
 def _textual(text: str, claimed: str) -> str | None:

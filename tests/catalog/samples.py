@@ -36,7 +36,9 @@ def zipped(members):
 
 
 def docx(text, prologue=""):
-    runs = f"<w:r><w:t>{text[:6]}</w:t></w:r><w:del><w:delText>struck</w:delText></w:del><w:r><w:t>{text[6:]}</w:t></w:r>"
+    runs = (
+        f"<w:r><w:t>{text[:6]}</w:t></w:r><w:del><w:delText>struck</w:delText></w:del><w:r><w:t>{text[6:]}</w:t></w:r>"
+    )
     return zipped({"word/document.xml": f"{prologue}<w:document><w:body><w:p>{runs}</w:p></w:body></w:document>"})
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import sys
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -18,6 +19,9 @@ from waves.catalog import forms, open_catalog
 from waves.catalog.contents import path_of
 from waves.catalog.describing import describe
 from waves.catalog.usage import events
+from waves.ingest import ingest
+from waves.lake import open_lake
+from waves.retention import apply_retention
 
 METERS = """
 [sensors]
@@ -121,6 +125,13 @@ def test_a_file_that_names_a_customers_meter_is_personal(lake):
     assert ([each.name for each in parents.listed], parents.hidden) == (["files/b.txt"], 1)
 
 
+def test_a_file_becomes_personal_when_its_meter_is_declared(lake):
+    lake.add("a.pdf", pdf("Meter C-17"))
+    lake.add("b.txt", "Meter C-18")
+    make_site(lake.site, METERS)
+    assert [lake.json("show", name)["personal"] for name in ("files/a.pdf", "files/b.txt")] == [True, False]
+
+
 def test_no_file_is_its_own_ancestor(lake):
     lake.add("a.txt", "one")
     lake.add("b.txt", "two", "--from", "files/a.txt:words")
@@ -156,14 +167,36 @@ def test_get_overwrites_nothing_and_gives_only_the_very_bytes(lake):
         assert thumbnail.size == (160, 320) and not thumbnail.getexif()
 
 
-def test_a_purged_version_says_so_and_cannot_come_back(lake):
+def test_a_purged_version_says_so_even_if_another_has_its_bytes(lake):
     lake.add("a.txt", "one")
-    with open_catalog(load_site(lake.site)) as catalog:
-        catalog.db.execute("UPDATE nodes SET purged_at = 1705750000000000")
-    lake.stored(b"one").unlink()
-    for reference in ("files/a.txt", "files/a.txt:text"):
-        assert "removed by the purge of 2024-01-20" in lake("get", reference, code=2).err
+    lake("get", "files/a.txt:text")
+    lake.add("twin.txt", "one")
+    lake.add("a.txt", "two")
+    lake("purge", "files/a.txt@1", "--reason", "mistake")
+    for form in ("raw", "text", "words"):
+        assert "removed by the purge of" in lake("get", f"files/a.txt@1:{form}", code=2).err
+    assert "removed by the purge" in lake.json("diff", "files/a.txt")["notes"][0]
+    assert lake.add("a.txt", "one")["reference"] == "files/a.txt@3"
+
+
+def test_customers_data_that_was_purged_does_not_come_back(lake):
+    lake.add("a.txt", "one", "--personal")
+    lake("purge", "files/a.txt", "--reason", "mistake")
     assert "purged" in lake("add", lake.folder / "a.txt", code=2).err and not lake.stored(b"one").exists()
+
+
+def test_a_purged_export_gives_what_is_left(lake):
+    make_site(lake.site, METERS + 'F1 = { measures = "flow", unit = "m3/h" }')
+    lake.write("site/inbox/a.csv", "time,F1,C-17\n2020-01-01 00:00,5,100\n2020-01-01 01:00,6,101\n")
+    with open_lake(load_site(lake.site)) as held:
+        ingest(held, date(2020, 1, 1))
+    lake("show", "inbox/a.csv")
+    with open_lake(load_site(lake.site)) as held:
+        apply_retention(held, date(2024, 1, 1))
+    assert "inbox/a.csv@1:readings has what is left" in lake("get", "inbox/a.csv", code=2).err
+    left = lake("get", "inbox/a.csv@1:readings").out.splitlines()
+    assert [line.partition(",")[0] for line in left] == ["sensor", "F1", "F1"]
+    assert "C-17" not in lake("show", "inbox/a.csv").out
 
 
 def test_a_tables_forms(lake):

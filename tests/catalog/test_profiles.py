@@ -69,6 +69,11 @@ def test_what_could_be_read_two_ways_gets_no_figure(profile):
     assert (day.type, day.least, cost.type) == ("date", None, "text")
 
 
+def test_a_mark_for_no_value_counts_as_missing(profile):
+    _, cost = profile("a.csv", "id,cost\n1,2.5\n2,n/a\n3,4.5\n")[1].tables[0].columns
+    assert (cost.type, cost.missing, cost.mean) == ("number", 1, 3.5)
+
+
 def test_a_table_with_no_header_keeps_its_first_row(profile):
     (table,) = profile("a.csv", "2024-01-01,3\n2024-01-02,4\n")[1].tables
     assert table.rows == 2 and [each.name for each in table.columns] == ["column_1", "column_2"]
@@ -109,7 +114,9 @@ def test_a_photo_has_its_size_date_and_place(profile):
 
 
 def test_a_network_model_is_counted(profile):
-    model = "[JUNCTIONS]\nJ1 0\nJ2 0\n[RESERVOIRS]\nR 9\n[PIPES]\nA R J1 500 99 99\nB J1 J2 250 99 99\n[OPTIONS]\nUnits LPS"
+    model = (
+        "[JUNCTIONS]\nJ1 0\nJ2 0\n[RESERVOIRS]\nR 9\n[PIPES]\nA R J1 500 99 99\nB J1 J2 250 99 99\n[OPTIONS]\nUnits LPS"
+    )
     facts = profile("a.inp", model)[1].facts
     assert [facts[each] for each in ("junctions", "reservoirs", "pipes", "mains_km")] == [2, 1, 2, 0.75]
 
@@ -118,7 +125,9 @@ def vast_png():
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">2I5B", 10**5, 10**5, 8, 2, 0, 0, 0)) + chunk(b"IDAT", b"")
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">2I5B", 10**5, 10**5, 8, 2, 0, 0, 0)) + chunk(b"IDAT", b"")
+    )
 
 
 ENTITY = '<!DOCTYPE a [<!ENTITY e "ha">]>'

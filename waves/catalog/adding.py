@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeGuard
 
 from waves.catalog.contents import keep_stream, path_of
 from waves.catalog.entering import add_representation, add_version
@@ -74,7 +74,7 @@ def add_form(catalog: Catalog, path: Path, reference: str, labels: Labels) -> Ad
         raise InputError(f"{catalog.reference(version)} has been purged, and takes no further representation.")
     same = "WHERE object = ? AND version = ? AND form = ?"
     held = next(iter(catalog.nodes(same, source.object, source.version, form)), None)
-    if held and held.sha256 != sha256_of(path):
+    if held and (held.purged_at or held.sha256 != sha256_of(path)):
         raise InputError(f"{catalog.reference(held)} exists already. Choose another name for this form.")
     content = _keep(catalog, path, sha256_of(path))
     profile, personal = profile_file(path_of(catalog.site, content.sha256), path.name, Meters.of(catalog.site))
@@ -112,10 +112,12 @@ def _add_file(catalog: Catalog, path: Path, name: str | None, depth: int, labels
         own = name or name_for(catalog, path, depth, content.sha256)
         return own, catalog.latest(known.id) if (known := catalog.named(own)) else None
 
-    last = place()[1]
-    is_new = not last or last.purged_at or last.sha256 != content.sha256
+    def is_held(last: Node | None) -> TypeGuard[Node]:
+        return last is not None and last.sha256 == content.sha256 and not last.purged_at
+
     profile, personal = Profile(), False
-    if is_new or meters:
+    # A meter that it names may have been declared a customer's since it was added.
+    if not is_held(last := place()[1]) or (meters and not catalog.object(last.object).personal):
         profile, personal = profile_file(path_of(catalog.site, content.sha256), spelt(path.name), meters)
     twins = "WHERE personal AND id IN (SELECT object FROM nodes WHERE sha256 = ?) LIMIT 1"
     personal |= (
@@ -124,7 +126,7 @@ def _add_file(catalog: Catalog, path: Path, name: str | None, depth: int, labels
     with catalog.transaction():
         # Another command may have added it while this one was parsing.
         own, last = place()
-        if last and not last.purged_at and last.sha256 == content.sha256:
+        if is_held(last):
             node = last
         else:
             node = add_version(

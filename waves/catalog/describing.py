@@ -18,7 +18,7 @@ _PARENTS = f"SELECT parent AS id, role FROM parents WHERE child IN ({_OWN})"
 _CHILDREN = f"SELECT child AS id, role FROM parents WHERE parent IN ({_OWN})"
 # The settings are a parent of every day, and so a co-parent of every export: only the last children are followed.
 _CO_PARENTS = f"""
-    SELECT parent AS id, role FROM parents WHERE parent NOT IN ({_OWN})
+    SELECT parent AS id, role FROM parents WHERE parent NOT IN ({_OWN} UNION SELECT id FROM ({_CHILDREN}))
     AND child IN (SELECT id FROM ({_CHILDREN}) ORDER BY id DESC LIMIT {_MOST_RELATIVES})"""
 
 

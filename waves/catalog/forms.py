@@ -26,6 +26,7 @@ from waves.catalog.retrieval import Unavailable, open_stored, readable_path
 from waves.catalog.store import Catalog, NotCatalogued
 from waves.errors import InputError
 from waves.rdf.identifiers import Identifiers
+from waves.site.model import digest
 
 # Raise it when a writer changes what it writes.
 _WRITERS = 1
@@ -88,8 +89,8 @@ def media_type_of(catalog: Catalog, version: Node, form: str) -> str:
 def write_form(catalog: Catalog, version: Node, form: str, output: BinaryIO) -> None:
     """Write the version itself, or one of its representations, and log the read."""
     node, relies_on = _held(catalog, version, form), _relies_on(catalog, version, form)
-    is_given = node is not None and "relies_on" not in node.properties
-    if node and (is_given or (node.sha256 and node.properties["relies_on"] == relies_on)):
+    is_given = all(each.form != form for each in forms_of(catalog, version))
+    if node and (is_given or (node.sha256 and node.properties.get("relies_on") == relies_on)):
         try:
             with open_stored(catalog, node) as file:
                 catalog.aside(Catalog.record, "read", node)
@@ -99,7 +100,8 @@ def write_form(catalog: Catalog, version: Node, form: str, output: BinaryIO) -> 
             if is_given:
                 raise
     recipe = _recipe(catalog, version, form)
-    catalog.aside(_note_made, version, recipe, _make(catalog, version, recipe, output), relies_on)
+    content = _make(catalog, version, recipe, output, may_keep=not (node and node.purged_at))
+    catalog.aside(_note_made, version, recipe, content, relies_on)
 
 
 def node_of(catalog: Catalog, reference: str) -> Node:
@@ -129,16 +131,14 @@ def _recipe(catalog: Catalog, version: Node, form: str) -> Recipe:
 
 
 def _relies_on(catalog: Catalog, version: Node, form: str) -> dict[str, str]:
-    made_from = {"writers": str(_WRITERS), "purge": str(version.purged_at or "")}
+    made_from = {"writers": str(_WRITERS)}
     if any(each.form == form and not each.write for each in forms_of(catalog, version)):
-        from waves.site.model import digest
-
         settings = {"name", "timezone", "date_order", "sensors", "sources"}
         made_from["settings"] = digest(catalog.site.settings.model_dump_json(include=settings))
     return made_from
 
 
-def _make(catalog: Catalog, version: Node, recipe: Recipe, output: BinaryIO) -> Content | None:
+def _make(catalog: Catalog, version: Node, recipe: Recipe, output: BinaryIO, may_keep: bool) -> Content | None:
     """What it returns has been stored."""
     if recipe.command:
         from waves.catalog.exports import WRITERS
@@ -155,7 +155,7 @@ def _make(catalog: Catalog, version: Node, recipe: Recipe, output: BinaryIO) -> 
             raise error.within(catalog.reference(version)) from None
         with (scratch / "form").open("rb") as made:
             # A purge finds an export's customers by its readings, which a stored schema would outlive.
-            is_kept = recipe.write and not owner.personal and owner.kind == "file"
+            is_kept = may_keep and recipe.write and not owner.personal and owner.kind == "file"
             content = keep_stream(catalog.site, made) if is_kept else None
             made.seek(0)
             shutil.copyfileobj(made, output)
@@ -183,7 +183,10 @@ def _entered(
         return add_representation(
             catalog, version, recipe.form, content, recipe.media_type, properties=properties, **arc
         )
-    if node.properties != properties or (content and node.sha256 != content.sha256):
+    if not node.purged_at and (node.properties != properties or (content and node.sha256 != content.sha256)):
+        if node.sha256:
+            # The next purge deletes the former bytes, unless something else has them.
+            catalog.db.execute("INSERT OR IGNORE INTO leftovers VALUES (?)", (node.sha256,))
         row = content and content.sha256, content and content.size, json.dumps(properties), node.id
         catalog.db.execute("UPDATE nodes SET sha256 = ?, size = ?, properties = ? WHERE id = ?", row)
         catalog.touch(node.object)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from waves.catalog.contents import path_of
-from waves.catalog.model import Node
+from waves.catalog.model import RAW, Node
 from waves.catalog.store import Catalog
 from waves.errors import InputError
+from waves.ingest.rewrites import holds_its_bytes
 
 
 class Unavailable(InputError):
@@ -19,42 +20,35 @@ class Unavailable(InputError):
 @contextmanager
 def open_stored(catalog: Catalog, node: Node) -> Iterator[BinaryIO]:
     """The whole file is checked against its hash before any of it is given."""
-    with _existing(catalog, node).open("rb") as file:
+    reference = catalog.reference(node)
+    if node.purged_at:
+        purge = f"the purge of {catalog.site.calendar.day_of(node.purged_at)}"
+        if _remainder(catalog, node):
+            cause = f"{purge} took customers' readings out of {reference}, so its bytes are gone"
+            raise Unavailable(f"{cause}. {reference}:readings has what is left.")
+        raise Unavailable(f"{reference} was removed by {purge}. Only its hash is kept.")
+    if not node.sha256:
+        raise Unavailable(f"{reference} is a record with no file of its own. waves lake show describes it.")
+    if not (path := path_of(catalog.site, node.sha256)).is_file():
+        raise Unavailable(f"{reference} is missing from the lake. Restore {path} from a backup.")
+    with path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() != node.sha256:
-            raise _changed(catalog, node)
+            raise Unavailable(f"{reference} has been altered: it no longer has its hash. Restore {path} from a backup.")
         file.seek(0)
         yield file
 
 
 def readable_path(catalog: Catalog, node: Node) -> Path:
     """Its file, checked, or else what a purge has left of it."""
-    if not node.purged_at:
-        with open_stored(catalog, node):
-            pass
-    return _existing(catalog, node)
+    if remainder := _remainder(catalog, node):
+        return remainder
+    with open_stored(catalog, node) as file:
+        return Path(file.name).absolute()
 
 
-def _existing(catalog: Catalog, node: Node) -> Path:
-    reference = catalog.reference(node)
-    if node.sha256 and (path := path_of(catalog.site, node.sha256)).is_file():
-        return path.absolute()
-    if node.purged_at:
-        raise Unavailable(
-            f"{reference} was removed by the purge of {_purge_day(catalog, node)}. Only its hash is kept."
-        )
-    if not node.sha256:
-        raise Unavailable(f"{reference} is a record with no file of its own. waves lake show describes it.")
-    raise Unavailable(f"{reference} is missing from the lake. Restore {path} from a backup.")
-
-
-def _changed(catalog: Catalog, node: Node) -> Unavailable:
-    reference = catalog.reference(node)
-    if node.purged_at:
-        cause = f"the purge of {_purge_day(catalog, node)} took customers' readings out of {reference}"
-        return Unavailable(f"{cause}, so its bytes are gone. {reference}:readings has what is left.")
-    path = path_of(catalog.site, node.sha256 or "")
-    return Unavailable(f"{reference} has been altered: it no longer has its hash. Restore {path} from a backup.")
-
-
-def _purge_day(catalog: Catalog, node: Node) -> str:
-    return str(catalog.site.calendar.day_of(node.purged_at or 0))
+def _remainder(catalog: Catalog, node: Node) -> Path | None:
+    """A purge rewrites an export in its place, without the customers' readings."""
+    if not (node.purged_at and node.sha256 and node.form == RAW and catalog.object(node.object).kind == "export"):
+        return None
+    path = path_of(catalog.site, node.sha256).absolute()
+    return path if path.is_file() and not holds_its_bytes(path) else None

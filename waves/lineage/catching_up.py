@@ -21,6 +21,7 @@ from waves.lineage.alerts import enter_alerts
 from waves.lineage.days import enter_days
 from waves.lineage.exports import enter_exports
 from waves.lineage.marks import Marks
+from waves.lineage.privacy import hide_files
 from waves.lineage.recipes import enter_recipe
 from waves.lineage.reports import enter_reports, expect_reports
 from waves.lineage.runs import enter_runs
@@ -43,6 +44,7 @@ def catalogued(site: Site) -> Iterator[Catalog]:
             with _told(), suppress(Timeout), FileLock(site.var / "run.lock", timeout=0), ExitStack() as held:
                 has_lake = (site.var / _RECORDS[0]).exists()
                 _catch_up(catalog, held.enter_context(read_lake(site)) if has_lake else None)
+        hide_files(catalog)
         yield catalog
 
 
@@ -78,6 +80,7 @@ def _keep_up(lake: Lake) -> None:
     with _told(), _for_a_run(lake.site) as catalog:
         if _is_behind(catalog):
             _catch_up(catalog, lake)
+        hide_files(catalog)
 
 
 def _catch_up(catalog: Catalog, lake: Lake | None) -> None:

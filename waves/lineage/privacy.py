@@ -5,6 +5,7 @@ import re
 
 from waves.catalog import Catalog, Profile
 from waves.catalog.entering import restate
+from waves.catalog.personal_files import mark_personal_files
 from waves.lineage.marks import Marks
 
 _NAMING = """
@@ -37,6 +38,14 @@ def hide_new_customers(catalog: Catalog) -> bool:
                 properties = {name: None if name in PRIVATE_FACTS else each for name, each in node.properties.items()}
                 restate(catalog, node, Profile(node.media_type, attributes=attributes), properties, personal=True)
     return bool(declared)
+
+
+def hide_files(catalog: Catalog) -> None:
+    """Those added by hand are looked at again whenever the customers' meters change."""
+    site, marks = catalog.site, Marks(catalog)
+    if site.customers and marks.get("meters") != site.customers_version:
+        mark_personal_files(catalog)
+        marks.set("meters", site.customers_version)
 
 
 def _attributes(catalog: Catalog, owner: int) -> dict[str, list[str]]:

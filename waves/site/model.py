@@ -122,6 +122,11 @@ class Site:
         """The sensors that are, or once were, customers' meters."""
         return frozenset(sensor.id for sensor in self.sensors if sensor.entry.customer)
 
+    @cached_property
+    def customers_version(self) -> str:
+        """Changes when the names of customers' meters do."""
+        return digest(*((each.id, *each.entry.aliases) for each in self.sensors if each.id in self.customers))
+
     def is_customer(self, sensor: str) -> bool:
         """By its name or its pseudonym."""
         return sensor in self.customers or (sensor.startswith("customer/") and sensor not in self.settings.sensors)

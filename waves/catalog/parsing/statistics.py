@@ -10,7 +10,7 @@ from waves.catalog.parsing.tables import Table
 from waves.catalog.preview import ColumnSummary, TableSummary
 from waves.errors import InputError
 from waves.ingest.columns import Coded
-from waves.ingest.numbers import decimal_marks, read_numbers
+from waves.ingest.numbers import Numbers, decimal_marks, read_numbers
 from waves.ingest.spellings import looks_like_date
 from waves.ingest.times import parse_stamps
 from waves.timeline import DAY
@@ -33,14 +33,14 @@ def summarise(table: Table) -> tuple[TableSummary, pa.Table]:
     return summary, rows
 
 
-def numbers_in(cells: pa.Array, usual_mark: str) -> np.ndarray | None:
-    """NaN for a cell that is no number. None if the decimal mark is in doubt, since that is a factor of a thousand."""
+def numbers_in(cells: pa.Array, usual_mark: str) -> Numbers | None:
+    """None if the decimal mark is in doubt, since that is a factor of a thousand."""
     lines = np.arange(len(cells))
     try:
         (mark,) = decimal_marks([read_numbers(cells, lines, usual_mark).marks], [True], usual_mark)
     except InputError:
         return None
-    return read_numbers(cells, lines, mark).values
+    return read_numbers(cells, lines, mark)
 
 
 def _column(name: str, cells: pa.Array, usual_mark: str) -> ColumnSummary:
@@ -52,10 +52,10 @@ def _column(name: str, cells: pa.Array, usual_mark: str) -> ColumnSummary:
         return column
     commonest = distinct.take(pc.array_sort_indices(counts.field("counts"), order="descending")[:_SHOWN_VALUES])
     text = {"type": "text", "common": [each[:_SHOWN_CHARACTERS] for each in commonest.to_pylist()]}
-    return column.model_copy(update=next(_typings(present, distinct, usual_mark), text))
+    return column.model_copy(update=next(_typings(present, distinct, cells.null_count, usual_mark), text))
 
 
-def _typings(present: pa.Array, distinct: pa.Array, usual_mark: str) -> Iterator[dict[str, object]]:
+def _typings(present: pa.Array, distinct: pa.Array, missing: int, usual_mark: str) -> Iterator[dict[str, object]]:
     """The types that fit, with their figures, the best first."""
     if pc.all(pc.is_in(pc.utf8_lower(distinct), _TRUTHS)).as_py():
         yield {"type": "boolean"}
@@ -66,12 +66,13 @@ def _typings(present: pa.Array, distinct: pa.Array, usual_mark: str) -> Iterator
     is_code = pc.any(pc.match_substring_regex(distinct, r"^0\d+$|^\d{16,}$")).as_py()
     has_digits = sum(any(map(str.isdigit, each)) and len(each) < 40 for each in some) >= len(some) / 2
     if has_digits and not is_code and (numbers := numbers_in(present, usual_mark)) is not None:
-        known = numbers[np.isfinite(numbers)]
-        if len(known) >= _TYPED_SHARE * len(numbers):
-            whole = bool((known == known.round()).all()) and not any("." in each or "," in each for each in some)
+        known = numbers.values[np.isfinite(numbers.values)]
+        if len(known) and len(known) >= _TYPED_SHARE * (len(known) + numbers.bad.sum()):
+            whole = bool((known == known.round()).all())
             least, most = (int(each) if whole else float(each) for each in (known.min(), known.max()))
-            mean = float(f"{known.mean():.6g}")
-            yield {"type": "integer" if whole else "number", "least": least, "greatest": most, "mean": mean}
+            figures = {"least": least, "greatest": most, "mean": float(f"{known.mean():.6g}")}
+            blank = len(present) - len(known) - int(numbers.bad.sum())
+            yield {"type": "integer" if whole else "number", "missing": missing + blank, **figures}
 
 
 def _period(stamps: pa.Array) -> dict[str, object]:

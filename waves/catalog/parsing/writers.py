@@ -88,8 +88,8 @@ def _triples(table: "Table", base: str, iri: str) -> Iterator["Triple"]:
         columns = [batch[name].to_pylist() for name in table.columns]
         for cells, name in zip(columns, table.columns, strict=True):
             if kind := {"integer": int, "number": float}.get(types[name]):
-                values = numbers_in(batch[name].combine_chunks().fill_null(""), table.decimal_mark)
-                for row, value in enumerate(() if values is None else values.tolist()):
+                numbers = numbers_in(batch[name].combine_chunks().fill_null(""), table.decimal_mark)
+                for row, value in enumerate(numbers.values.tolist() if numbers else ()):
                     if value == value:
                         cells[row] = kind(value) if value.is_integer() else value
         for cells in map(list, zip(*columns, strict=True)):

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from waves.catalog.comparing.lines import compare_lines
-from waves.catalog.comparing.model import Change, Comparison
+from waves.catalog.comparing.model import MOST_LINES, Change, Comparison
 from waves.catalog.confinement import confined, scratch_folder
 from waves.catalog.forms import format_of_version
 from waves.catalog.model import RAW, Node
@@ -43,7 +43,10 @@ def compare(catalog: Catalog, before: Node, after: Node) -> Comparison:
         except InputError as error:
             found.notes.append(f"Their contents cannot be compared: {error}")
     old, new = (_properties(catalog, each) for each in pair)
-    found.properties = [Change(key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
+    changes = [Change(key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
+    found.properties = changes[:MOST_LINES]
+    if more := len(changes[MOST_LINES:]):
+        found.notes.append(f"Further properties that differ: {more:,}.")
     for version in pair:
         catalog.aside(Catalog.record, "read", version, "diff")
     return found

@@ -1,16 +1,20 @@
+import io
 import shlex
+from contextlib import redirect_stdout
 
 import pytest
 import rdflib
 from rdflib.namespace import FOAF, RDF, SKOS
 
 from tests.catalog.indexed import enter, names, new_catalog, tags
+from tests.sites import make_site
 from tests.test_docs import examples
 from waves.author import AUTHOR
 from waves.catalog import Profile
 from waves.catalog.entering import restate
 from waves.catalog.index import attributes_of, grouping, resources_of, search, tag, thesaurus_of, untag
 from waves.catalog.index.words import folded
+from waves.cli import main
 from waves.errors import InputError
 from waves.resources import ONTOLOGY
 
@@ -162,3 +166,11 @@ def test_a_restated_version_brings_its_new_tags(catalog):
     owner = enter(catalog, "files/a", "A pump", tag="draft")
     restate(catalog, catalog.latest(owner.id), Profile(text="A valve", attributes={"tag": ["casse"]}), {}, False)
     assert tags(catalog, owner) == {"valve", "burst"}
+
+
+def test_the_thesaurus_is_listed_on_a_terminal_that_has_no_accents(tmp_path):
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii")) as terminal, pytest.raises(SystemExit) as stop:
+        main(["lake", "thesaurus", str(make_site(tmp_path))])
+    terminal.seek(0)
+    assert stop.value.code == 0
+    assert r"d\xe9bit de nuit" in terminal.read()

@@ -1,5 +1,6 @@
 """The `waves` command. Results go to standard output, and all else to standard error."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -66,6 +67,9 @@ _PACKAGES = ("waves", "spark_jobs", "streaming")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+        # As standard error does, for a letter that the terminal lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("waves")
     handler = logging.StreamHandler()
     for name in _PACKAGES:

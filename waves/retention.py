@@ -1,18 +1,17 @@
 """Applies the retention periods, and purges on request: in the lake, in the catalog and in the triplestore."""
 
 import logging
-import sqlite3
 from datetime import date
 
-from waves.catalog import Catalog, open_catalog, purging
+from waves.catalog import Catalog, purging
 from waves.catalog.contents import sweep_drafts
 from waves.catalog.model import RAW
 from waves.catalog.purging import TRACES, Purged
-from waves.errors import WavesError
 from waves.ingest import purge_customers
 from waves.ingest.retention import expired_deliveries, purge_unread
 from waves.lake import Days, Lake, open_lake
 from waves.lineage import catalogued
+from waves.lineage.catching_up import for_a_run, told
 from waves.report.editions import withdraw_full_editions
 from waves.serving.publish import publish_catalog
 from waves.serving.rebuild import erase_traces
@@ -24,11 +23,8 @@ log = logging.getLogger(__name__)
 def apply_retention(lake: Lake, day: date) -> list[str]:
     """For the run of `day`. Return the inbox files that hold expired readings, which only their owner may delete."""
     names = purge_customers(lake, day)
-    try:
-        with open_catalog(lake.site) as catalog:
-            _purge(lake, catalog, purging.expired(catalog, lake.manifest))
-    except (WavesError, sqlite3.DatabaseError) as error:
-        log.warning("%s\nThe catalog's purge is left for the next run, or for waves lake purge.", error)
+    with told("The catalog's purge is left for the next run, or for waves lake purge"), for_a_run(lake.site) as catalog:
+        _purge(lake, catalog, purging.expired(catalog, lake.manifest))
     return names
 
 
@@ -65,17 +61,17 @@ def purge_on_request(site: Site, reference: str, reason: str | None = None, dry_
             log.warning("If the inbox still holds this export, delete it there.")
         purged = purging.foreseen(catalog, lake.manifest, due)
         if not dry_run:
-            _purge(lake, catalog, due)
+            _purge(lake, catalog, due, on_request=True)
         return purged
 
 
-def _purge(lake: Lake, catalog: Catalog, due: dict[int, str]) -> None:
+def _purge(lake: Lake, catalog: Catalog, due: dict[int, str], on_request: bool = False) -> None:
     for node in map(catalog.node, due):
         found = catalog.object(node.object)
         if found.kind == "report" and found.personal and node == catalog.latest(found.id):
             withdraw_full_editions(lake.site, date.fromisoformat(node.properties["day"]))
     if due:
-        purging.purge(catalog, due)
+        purging.purge(catalog, due, on_request)
     _finish(lake, catalog)
     if due:
         publish_catalog(lake.site)
@@ -84,7 +80,7 @@ def _purge(lake: Lake, catalog: Catalog, due: dict[int, str]) -> None:
 def _finish(lake: Lake, catalog: Catalog) -> None:
     purging.delete_files(catalog, lake.manifest)
     sweep_drafts(lake.site)
-    if catalog.db.execute("SELECT 1 FROM leftovers WHERE place = ?", (TRACES,)).fetchall():
+    if purging.has_traces(catalog):
         # SQLite leaves copies behind when it moves rows between pages, even with secure_delete.
         catalog.db.execute("VACUUM")
         erase_traces(lake)

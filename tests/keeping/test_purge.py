@@ -1,10 +1,11 @@
 import json
+import shutil
 
 import pytest
 
 from tests.ingest.test_customers import site_with_a_customer
 from tests.keeping.lakes import enter, holders, spoil, wait_days
-from tests.sites import make_site, run
+from tests.sites import deliver, make_site, run, town_flows
 from tests.stores import Server, eventually
 from waves import load_site
 from waves.catalog import Profile, open_catalog, purging
@@ -13,6 +14,7 @@ from waves.catalog.entering import add_version
 from waves.catalog.index import search, similar, tag
 from waves.errors import InputError
 from waves.ingest import retention
+from waves.ingest.rewrites import manifest_of
 
 NAME, VALUE = "Zwyxkowski", "8675309"
 LETTER = f"{NAME} complains of a leak at the meter, whose index reads {VALUE} since the last visit of the crew"
@@ -185,3 +187,37 @@ def test_retention_is_off_by_default_and_spares_what_days_are_redone_from(cli, t
     assert "exports are kept" in cli("lake", "purge", site, code=2).err
     make_site(site, head="retention = { days = { fiel = 9 } }")
     assert "Check its spelling" in cli("lake", "purge", site).err
+
+
+@pytest.fixture(scope="module")
+def once_run(tmp_path_factory):
+    """A copy of its settings has strayed into the inbox."""
+    site = make_site(tmp_path_factory.mktemp("once"), head="[retention]\ndays = { report = 3 }")
+    deliver(site, town_flows(last="2024-01-02"))
+    shutil.copy(site / "site.toml", site / "inbox/stray.csv")
+    run(site, "2024-01-02")
+    return site
+
+
+def test_purging_an_export_never_takes_the_settings_in_use(cli, once_run):
+    assert "has the same bytes as site.toml@1" in cli("lake", "purge", once_run, "inbox/stray.csv", code=2).err
+    assert cli("lake", "get", once_run, "site.toml").out == (once_run / "site.toml").read_text()
+
+
+def test_no_failure_of_the_catalogs_purge_costs_the_report(cli, once_run, tmp_path):
+    site = shutil.copytree(once_run, tmp_path / "site")
+    (site / "var/lake/raw/.stuck.draft").mkdir()
+    shutil.rmtree(site / "var/reports")
+    assert "purge is left for the next run" in cli("report", site).err
+    assert (site / "var/reports/2024-01-02/index.html").exists()
+
+
+def test_a_report_that_expires_does_not_have_the_whole_index_written_again(once_run, tmp_path, monkeypatch):
+    site, statements = load_site(shutil.copytree(once_run, tmp_path / "site")), []
+    with open_catalog(site) as catalog, manifest_of(site) as manifest:
+        assert search(catalog, "North", {"kind": ["report"]}).total == 1
+        wait_days(monkeypatch, 4)
+        catalog.db.set_trace_callback(statements.append)
+        purging.purge(catalog, purging.expired(catalog, manifest))
+        assert search(catalog, "North", {"kind": ["report"]}).total == 0
+    assert not [each for each in statements if "'rebuild'" in each]

@@ -97,7 +97,7 @@ def asked_for(catalog: Catalog, manifest: sqlite3.Connection, reference: str) ->
 def _refuse_needed(catalog: Catalog, manifest: sqlite3.Connection, found: Object, version: Node) -> None:
     if version.purged_at:
         return
-    if found.kind in _IN_USE and version.id == catalog.latest(found.id).id:
+    if _is_in_use(catalog, version):
         raise InputError(f"{catalog.reference(version)} is the last version. Name an earlier one, as NAME@VERSION.")
     query = "SELECT 1 FROM deliveries WHERE sha256 = ? AND (readings OR archive IS NOT NULL)"
     if found.kind == "export" and manifest.execute(query, (version.sha256,)).fetchall():
@@ -105,6 +105,17 @@ def _refuse_needed(catalog: Catalog, manifest: sqlite3.Connection, found: Object
             f"days are redone from {catalog.reference(version)}, so it is kept."
             " Its customers' readings go after customer_retention_days: lower that in site.toml to purge them sooner."
         )
+    # An export's file is emptied, whatever else names it.
+    for twin in catalog.nodes("WHERE sha256 = ?", version.sha256) if found.kind == "export" else ():
+        if _is_in_use(catalog, twin):
+            raise InputError(
+                f"{catalog.reference(version)} has the same bytes as {catalog.reference(twin)}, which is in use."
+                " Change that, run a day, and purge again."
+            )
+
+
+def _is_in_use(catalog: Catalog, node: Node) -> bool:
+    return catalog.object(node.object).kind in _IN_USE and node.id == catalog.latest(node.object).id
 
 
 def _descent(catalog: Catalog, top: Node) -> Iterator[Node]:
@@ -133,7 +144,8 @@ def _sharers(catalog: Catalog, manifest: sqlite3.Connection, node: Node, due: di
     return [] if is_export else [name for (name,) in manifest.execute(query, (node.sha256,))]
 
 
-def purge(catalog: Catalog, due: dict[int, str]) -> None:
+def purge(catalog: Catalog, due: dict[int, str], on_request: bool = False) -> None:
+    """Some of what the pipeline makes may expire each morning, and that must not cost a pass over the whole index."""
     with catalog.transaction():
         by_object: dict[int, list[Node]] = {}
         for number, why in sorted(due.items()):
@@ -144,7 +156,11 @@ def purge(catalog: Catalog, due: dict[int, str]) -> None:
                 catalog.db.execute("INSERT OR IGNORE INTO leftovers VALUES (?)", (node.sha256,))
             catalog.record("purge", node, why)
         unsaid = [node for owner, nodes in by_object.items() for node in _unsay(catalog, catalog.object(owner), nodes)]
-        forget(catalog, *unsaid)
+        forget(catalog, *unsaid, scrub=on_request or has_traces(catalog))
+
+
+def has_traces(catalog: Catalog) -> bool:
+    return bool(catalog.db.execute("SELECT 1 FROM leftovers WHERE place = ?", (TRACES,)).fetchall())
 
 
 def _unsay(catalog: Catalog, found: Object, nodes: list[Node]) -> list[Node]:

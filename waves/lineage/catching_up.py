@@ -41,7 +41,7 @@ def catalogued(site: Site) -> Iterator[Catalog]:
     """The catalog, with all that the lake has. It never waits for a run, which catalogues its own work."""
     with open_catalog(site) as catalog:
         if _is_behind(catalog):
-            with _told(), suppress(Timeout), FileLock(site.var / "run.lock", timeout=0), ExitStack() as held:
+            with told(), suppress(Timeout), FileLock(site.var / "run.lock", timeout=0), ExitStack() as held:
                 has_lake = (site.var / _RECORDS[0]).exists()
                 _catch_up(catalog, held.enter_context(read_lake(site)) if has_lake else None)
         hide_files(catalog)
@@ -58,26 +58,26 @@ def cataloguing(lake: Lake) -> Iterator[None]:
         _keep_up(lake)
         raise
     _keep_up(lake)
-    with _told():
+    with told():
         publish_catalog(lake.site)
 
 
 def keep_recipe(lake: Lake, graph: FilterGraph) -> None:
     """Before a replay: keep the rules and settings that it is about to use."""
-    with _told(), _for_a_run(lake.site) as catalog, catalog.transaction():
+    with told(), for_a_run(lake.site) as catalog, catalog.transaction():
         _catch_up(catalog, lake)
         enter_recipe(catalog, graph)
 
 
 def keep_settings(lake: Lake, report: date | None = None) -> None:
     """Before a publication apart from a replay: keep the model that it locates with, and note the report to come."""
-    with _told(), _for_a_run(lake.site) as catalog, catalog.transaction():
+    with told(), for_a_run(lake.site) as catalog, catalog.transaction():
         enter_settings(catalog)
         expect_reports(catalog, [report] if report else [])
 
 
 def _keep_up(lake: Lake) -> None:
-    with _told(), _for_a_run(lake.site) as catalog:
+    with told(), for_a_run(lake.site) as catalog:
         if _is_behind(catalog):
             _catch_up(catalog, lake)
         hide_files(catalog)
@@ -109,18 +109,18 @@ def _stamps(site: Site) -> list[list[int]]:
 
 
 @contextmanager
-def _for_a_run(site: Site) -> Iterator[Catalog]:
+def for_a_run(site: Site) -> Iterator[Catalog]:
     with open_catalog(site) as catalog:
         catalog.db.execute(f"PRAGMA busy_timeout = {_PATIENCE_MS}")
         yield catalog
 
 
 @contextmanager
-def _told() -> Iterator[None]:
+def told(outcome: str = "The catalog is not up to date, and will catch up once it can") -> Iterator[None]:
     """Operators need the morning's report more than its lineage, whatever has gone wrong."""
     try:
         yield
     except Exception as error:
         cause = error if isinstance(error, WavesError) else f"{type(error).__name__}: {error}"
-        log.warning("The catalog is not up to date, and will catch up once it can: %s", cause)
+        log.warning("%s: %s", outcome, cause)
         log.debug("The catalog's failure", exc_info=True)

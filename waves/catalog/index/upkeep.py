@@ -34,11 +34,12 @@ def index_again(catalog: Catalog, version: Node, profile: Profile) -> None:
     _write(catalog, thesaurus_of(catalog), version)
 
 
-def forget(catalog: Catalog, *things: Object | Node) -> None:
+def forget(catalog: Catalog, *things: Object | Node, scrub: bool = True) -> None:
     """Erase the profiles of these versions, or of all the versions of these objects, and all that came of them.
 
     With a last version goes what was set by hand. They are still found by name, hash, description and WAVES's own
-    attributes: change those first, if they must go too. It rewrites the whole full-text index, so name all at once.
+    attributes: change those first, if they must go too. With `scrub` it rewrites the whole full-text index, whose
+    pages would keep the words for a time, so name all at once.
     """
     db = catalog.db
     with catalog.transaction():
@@ -54,7 +55,7 @@ def forget(catalog: Catalog, *things: Object | Node) -> None:
                 db.execute("DELETE FROM marks WHERE object = ? AND author IS NOT NULL", (version.object,))
                 db.execute("DELETE FROM attributes WHERE object = ? AND author IS NOT NULL", (version.object,))
             _write(catalog, thesaurus, version)
-        if versions:
+        if versions and scrub:
             _sweep(catalog)
 
 

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
 from tests.keeping.lakes import enter, execute, spoil
@@ -67,6 +69,23 @@ def test_lost_readings_and_results_are_named_by_their_days(cli, site):
     run(site, "2024-01-01", "2024-01-02")
     next(site.glob("var/lake/readings/*/day=2024-01-01/*.parquet")).unlink()
     assert [(day, problem[-10:]) for day, problem in faults(cli, site).items()] == [("days/2024-01-01", "is missing")]
+
+
+def test_an_altered_reading_and_one_lost_table_of_results_are_found(cli, site):
+    file = next(site.glob("var/lake/readings/*/day=2024-01-01/*.parquet"))
+    table = pq.ParquetFile(file).read()
+    pq.write_table(table.set_column(3, "value", pc.add(table["value"], 1)), file)
+    assert [(day, problem[-11:]) for day, problem in faults(cli, site).items()] == [("days/2024-01-01", "was altered")]
+    for file in site.glob("var/lake/results/*/sector_days.parquet"):
+        file.unlink()
+    assert faults(cli, site)["days/2024-01-02"].endswith("sector_days.parquet is missing")
+
+
+def test_a_run_whose_readings_are_lost_says_what_to_do(cli, site):
+    next(site.glob("var/lake/readings/*/day=2024-01-02/*.parquet")).unlink()
+    said = cli("run", site, "--day", "2024-01-02", "--engine", "duckdb", code=1).err
+    assert "day=2024-01-02" in said
+    assert "Restore it from a backup" in said
 
 
 @pytest.mark.parametrize("start", [0, 8192])

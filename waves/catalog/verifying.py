@@ -1,7 +1,8 @@
 """Checks that the lake holds all that its catalog and its manifest name."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 
 from waves.catalog.contents import path_of, sweep_drafts
 from waves.catalog.model import RAW
+from waves.catalog.parquet_hashes import hashes_of_parquet
 from waves.catalog.store import Catalog, open_catalog
 from waves.errors import WavesError
 from waves.files import sha256_of
@@ -61,18 +63,20 @@ def verify(site: Site) -> Verdict:
     """It waits for no run. A fault is looked at again before it is told, in case a run or a purge was the cause."""
     verdict = Verdict(drafts_swept=sweep_drafts(site))
     shelved = sorted((site.var / "lake" / "raw").glob("??/[!.]*"))
+    hashes = {}
     with manifest_of(site) as manifest:
         try:
             with open_catalog(site) as catalog:
                 verdict.faults += _catalog_faults(catalog)
                 named = _check_raw_files(verdict, site, manifest, catalog)
+                hashes = {site.var / "lake" / path: each for path, each in hashes_of_parquet(catalog).items()}
             verdict.unnamed = [_shown(site, file) for file in shelved if file.name not in named and file.exists()]
         except (WavesError, sqlite3.DatabaseError) as error:
             cause = str(error).removesuffix(". Restore it from a backup.").rpartition("cannot be opened: ")[2]
             remedy = "" if "newer WAVES" in cause else _RESTORE_CATALOG
             verdict = Verdict(faults=[Fault(["var/lake/catalog.sqlite"], f"cannot be read: {cause}", remedy)])
             _check_raw_files(verdict, site, manifest, None)
-        _check_parquet(verdict, site, manifest)
+        _check_parquet(verdict, site, manifest, hashes)
     return verdict
 
 
@@ -115,16 +119,16 @@ def _raw_problem(manifest: sqlite3.Connection, file: Path) -> str | None:
         return f"its file cannot be read: {error.strerror}"
 
 
-def _check_parquet(verdict: Verdict, site: Site, manifest: sqlite3.Connection) -> None:
-    committed = _committed(site, manifest)
+def _check_parquet(verdict: Verdict, site: Site, manifest: sqlite3.Connection, hashes: dict[Path, str]) -> None:
+    committed = _committed(site, manifest, hashes)
     with progress("Checking readings and results", len(committed)) as advance:
         problems = {}
         for done, file in enumerate(committed, 1):
-            problems[file] = _parquet_problem(file)
+            problems[file] = _parquet_problem(file, hashes.get(file))
             advance(done)
     verdict.files += len(committed)
     # A run may have replaced some meanwhile.
-    still = _committed(site, manifest)
+    still = _committed(site, manifest, hashes)
     for file, problem in problems.items():
         if problem and file in still:
             redo = f", or compute it again: waves run --day {still[file][0]} --to {still[file][-1]}"
@@ -134,28 +138,32 @@ def _check_parquet(verdict: Verdict, site: Site, manifest: sqlite3.Connection) -
             )
 
 
-def _committed(site: Site, manifest: sqlite3.Connection) -> dict[Path, list[str]]:
+def _committed(site: Site, manifest: sqlite3.Connection, hashed: Iterable[Path]) -> dict[Path, list[str]]:
     """Each file of readings or results, with its days. Every commit has the sectors' days, if there are sectors."""
     lake, files = site.var / "lake", {}
+    held = defaultdict(set)
+    for file in hashed:
+        held[file.parent].add(file)
     for path, day in manifest.execute("SELECT path, day FROM reading_files ORDER BY day").fetchall():
         files[lake / path] = [day]
     for name, days in manifest.execute("SELECT folder, group_concat(day) FROM days GROUP BY folder").fetchall():
         folder = lake / RESULTS / name
-        present = sorted(folder.glob("*.parquet")) if folder.is_dir() else [folder / f"{SECTOR_DAYS}.parquet"]
-        files |= dict.fromkeys(present, sorted(days.split(",")))
+        present = folder.glob("*.parquet") if folder.is_dir() else [folder / f"{SECTOR_DAYS}.parquet"]
+        files |= dict.fromkeys(sorted({*present, *held[folder]}), sorted(days.split(",")))
     return files
 
 
-def _parquet_problem(file: Path) -> str | None:
+def _parquet_problem(file: Path, sha256: str | None) -> str | None:
+    """It is decoded too, since it may have been damaged before its hash was taken."""
     try:
         with file.open("rb") as source:
             for _ in pq.ParquetFile(source, page_checksum_verification=True).iter_batches(use_threads=False):
                 pass
+        return "was altered" if sha256 and sha256_of(file) != sha256 else None
     except FileNotFoundError:
         return "is missing"
     except (OSError, pa.ArrowException, UnicodeError):
         return "cannot be read"
-    return None
 
 
 def _shown(site: Site, file: Path) -> str:

@@ -126,7 +126,7 @@ def _rewrite(lake: Lake, sizes: dict[date, int], incoming: Incoming, series: _Se
     lake.derived.clear()
     generation, manifest, stored = unique_name(), lake.manifest, Readings(lake).sizes()
     query = "SELECT path FROM reading_files WHERE day = ?"
-    before = {day: [lake.folder / path for (path,) in manifest.execute(query, (str(day),))] for day in sizes}
+    before = {day: [lake.reading_file(path) for (path,) in manifest.execute(query, (str(day),))] for day in sizes}
     parts = list(slices({day: size + stored.get(day, 0) for day, size in sizes.items()}, lake.site.calendar))
 
     owners = cache(partial(Owners, lake))

@@ -75,7 +75,7 @@ class Readings:
 
     def expose(self, paths: Iterable[str]) -> None:
         """Make some of the lake's files the view `stored`."""
-        files = [self._lake.folder / path for path in paths]
+        files = [self._lake.reading_file(path) for path in paths]
         db = self._lake.db
         (read_parquet(db, files) if files else db.from_arrow(SCHEMA.empty_table())).create_view("stored")
 

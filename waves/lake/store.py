@@ -32,6 +32,10 @@ NETWORK, CUSTOMERS, RESULTS = "readings", "customers", "results"
 T = TypeVar("T")
 
 
+class LostReadings(WavesError, FileNotFoundError):
+    """To a reader that does not hold the lake, it may only mean that a run has replaced them."""
+
+
 @dataclass(frozen=True)
 class Lake:
     site: Site
@@ -47,6 +51,14 @@ class Lake:
 
     def raw_file(self, sha256: str) -> Path:
         return self.folder / "raw" / sha256[:2] / sha256
+
+    def reading_file(self, path: str) -> Path:
+        """For a path of the manifest."""
+        if not (file := self.folder / path).is_file():
+            raise LostReadings(
+                f"{file} is missing. Restore it from a backup. waves lake verify lists all that is lost."
+            )
+        return file
 
     def set_aside_file(self, delivery: int) -> Path:
         return self.folder / "set-aside" / f"{delivery}.csv"

@@ -12,6 +12,7 @@ from datetime import date
 from filelock import FileLock, Timeout
 
 from waves.catalog import Catalog, open_catalog
+from waves.catalog.parquet_hashes import hash_new_parquet
 from waves.errors import WavesError
 from waves.files import stamp_of
 from waves.filters import FilterGraph
@@ -93,6 +94,7 @@ def _catch_up(catalog: Catalog, lake: Lake | None) -> None:
             replaced = enter_days(catalog, lake, runs)
             enter_alerts(catalog, lake, replaced, has_live)
             enter_reports(catalog, lake, runs)
+            hash_new_parquet(catalog, lake.manifest)
         Marks(catalog).set("stamps", stamps)
 
 

@@ -6,10 +6,9 @@ prose, whose words follow Zipf's law and include the thesaurus's labels. They ha
 WAVES's search is the console's call, on an open catalog: the first 20 hits with their snippets, the total and every
 facet's counts, without customers' data. The bare one is `SELECT rowid, name … MATCH … ORDER BY rank LIMIT 20`, on a
 table of the same names, attributes and text, in a file of its own, with as large a cache. It counts nothing.
- It is timed again with FTS5's
-`snippet()`. For a widened search, it is given an OR of the same labels. The three take turns, and each
-query is timed five times. A class's time is the mean of its queries' medians. The exit status judges the
-row `all`, their mean, in which common words weigh most. Each class past the target is named.
+It is timed again with FTS5's `snippet()`. For a widened search, it is given an OR of the same labels. The three take
+turns, and each query is timed five times. A class's time is the mean of its queries' medians, and the row `all` is the
+mean of the classes. The exit status judges every row against the query without snippets.
 
 An addition is one `add_version` of a new object, with its tags, links and commit. The two catalogs take turns, and get
 the same objects. Copies of them are used, so a kept folder stays as it was built.
@@ -185,9 +184,7 @@ def _compare_searches(folder: Path, clock: Clock) -> list[str]:
     for name, (hits, ours, plain, cut) in rows.items():
         print(f"{name:10} {hits:7.0f} {ours:10.2f} {plain:9.2f} {ours / plain:6.2f} {cut:14.2f} {ours / cut:6.2f}")
     print(f"With no text, and facets over every object: {browsing:.0f} ms")
-    slow = [name for name, (_, ours, plain, _) in rows.items() if ours > SEARCH_TARGET * plain]
-    print(f"More than {SEARCH_TARGET} times the bare query: {', '.join(slow) or 'none'}")
-    return ["search"] * ("all" in slow)
+    return [f"search ({name})" for name, (_, ours, plain, _) in rows.items() if ours > SEARCH_TARGET * plain]
 
 
 def _compare_additions(folder: Path, scratch: Path, clock: Clock) -> list[str]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.catalog.indexed import enter, names, new_catalog
 from waves.catalog.contents import keep_bytes
 from waves.catalog.index import forget, grouping, rebuild, search, similar, tag, untag
-from waves.catalog.index.words import WORD, composed, folded, words_of
+from waves.catalog.index.words import WORD, composed, folded, outline_of, word_start, words_of
 from waves.errors import InputError
 
 
@@ -109,6 +109,13 @@ def test_a_snippet_shows_the_match_as_it_was_written(catalog):
         ("MNF", True),
         ("</b> " + "after " * 11 + "after …", False),
     ]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*"T2é_²’œ水 \t\x85\ud800", "20", "20T03", "leak"])).map("".join))
+def test_an_outline_has_each_word_where_the_text_has_it(text):
+    starts = [*(word.start() for word in WORD.finditer(text)), len(text)]
+    assert [word_start(outline_of(text), number) for number in range(len(starts))] == starts
 
 
 SYNTAX = st.sampled_from(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from waves.catalog.index.words import WORD, composed
+from waves.catalog.index.words import composed, outline_of, word_start
 
 Snippet = list[tuple[str, bool]]
 """Stretches of plain text, each with whether it matched."""
@@ -19,22 +19,23 @@ def pattern_of(phrases: Iterable[str]) -> re.Pattern[str] | None:
 
 def snippet_of(text: str, words: str, pattern: re.Pattern[str] | None) -> Snippet:
     """`words` are the text's, as the index has them. Where they hold no match, it is the start of the text."""
-    words = f" {words} "
+    text, words = composed(text), f" {words} "
     match = pattern.search(words) if pattern else None
     first = max(words.count(" ", 0, match.start()) - _BEFORE, 0) if match else 0
-    # Word n is parts[2n + 1], and the last part is all that follows.
-    parts = WORD.split(composed(text), first + _LENGTH)
-    is_cut = WORD.search(parts[-1])
-    snippet, done, lead = [], 2 * first + bool(first), "… " * bool(first)
+    outline = outline_of(text)
+    begin = word_start(outline, first) if first else 0
+    text, outline = text[begin:], outline[begin:]
+    shown = outline[: word_start(outline, _LENGTH)]
+    snippet, done, lead = [], 0, "… " * bool(first)
     while match and pattern:
-        start = 2 * words.count(" ", 0, match.start()) + 1
-        end = start + 2 * match[0].count(" ") - 1
-        if end >= len(parts):
+        before = words.count(" ", 0, match.start()) - first
+        if (through := before + match[0].count(" ")) > _LENGTH:
             break
-        snippet += [(lead + "".join(parts[done:start]), False), ("".join(parts[start:end]), True)]
+        start, end = word_start(shown, before), len(shown[: word_start(shown, through)].rstrip())
+        snippet += [(lead + text[done:start], False), (text[start:end], True)]
         done, lead, match = end, "", pattern.search(words, match.end(), match.end() + _LENGTH * 16)
-    snippet.append((lead + "".join(parts[done:-1]) + (" …" if is_cut else parts[-1].rstrip()), False))
-    return [(_one_line(stretch), matched) for stretch, matched in snippet if stretch]
+    rest = text[done : len(shown.rstrip())] + " …" if len(shown) < len(outline) else text[done:].rstrip()
+    return [(_one_line(stretch), matched) for stretch, matched in [*snippet, (lead + rest, False)] if stretch]
 
 
 def _one_line(stretch: str) -> str:

@@ -15,6 +15,11 @@ _LETTERS = str.maketrans({"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d
 # Singular and plural need only meet, in both languages: battery, batterie and batteries; canal and canaux.
 _PLURAL = re.compile(r"(?<=..[^s])s$|(?<=[aeo]u)x$")
 _ENDINGS = (("ie", "y"), ("al", "au"), ("sse", "ss"), ("che", "ch"), ("she", "sh"), ("xe", "x"))
+_WIDE_LETTER = re.compile(r"[^\x00-\xff](?<=\w)")
+_OUTLINE = bytes(
+    ord("0" if each.isdecimal() else "T" if each == "T" else "w" if each.isalnum() else " ")
+    for each in map(chr, range(256))
+)
 
 
 def composed(text: str) -> str:
@@ -29,6 +34,26 @@ def words_of(text: str) -> list[str]:
 
 def folded(text: str) -> str:
     return " ".join(words_of(text))
+
+
+def outline_of(text: str) -> bytes:
+    """A byte for each character, blank between words. `split` counts these several times faster than WORD can."""
+    try:
+        narrow = text.encode("latin-1")
+    except UnicodeEncodeError:
+        narrow = _WIDE_LETTER.sub("w", text).encode("latin-1", "replace")
+    outline = narrow.translate(_OUTLINE)
+    # A tab stands for the T that begins an hour, which both parts two words and belongs to the second.
+    return (b" " + outline).replace(b" 00T00", b" 00\t00")[1:] if "T" in text else outline
+
+
+def word_start(outline: bytes, number: int) -> int:
+    """Words are numbered from 0. Past the last, it is the end of the text."""
+    parts = outline.split(None, number)
+    if len(parts) <= number:
+        return len(outline)
+    start = len(outline) - len(parts[number])
+    return start - (outline[start - 1 : start] == b"\t")
 
 
 @lru_cache(2**16)

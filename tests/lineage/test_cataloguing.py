@@ -20,6 +20,7 @@ from tests.lineage.traces import (
 )
 from tests.sites import TOWN, deliver, make_site, run, town_flows
 from waves.catalog.store import NotCatalogued
+from waves.ingest import ingest
 from waves.lake import Days, open_lake
 from waves.results import Alert
 from waves.schedule import Morning
@@ -249,6 +250,20 @@ def test_customers_are_hidden_even_if_they_are_declared_late(tmp_path):
     with waves.lineage.catalogued(waves.load_site(site)) as catalog:
         said = [line for line in catalog.db.iterdump() if "dupont" in line.lower()]
     assert [line for line in said if not line.startswith('INSERT INTO "collections"')] == []
+
+
+@pytest.mark.parametrize("before", ["", '[sensors]\nMartin = { measures = "flow", unit = "m3/h", customer = true }'])
+def test_an_export_is_hidden_as_soon_as_its_unknown_tag_is_declared_a_customers(tmp_path, before):
+    site = make_site(tmp_path, TOWN.replace("[sensors]", before or "[sensors]"))
+    deliver(site, town_flows(DAY, DAY).assign(Dupont=0.5))
+    with open_lake(waves.load_site(site)) as lake:
+        ingest(lake, date.fromisoformat(DAY))
+    assert lineage(site, "inbox/export.csv", personal=False).subject.sha256
+
+    meter = '[sensors]\nDupont = { measures = "flow", unit = "m3/h", customer = true }'
+    make_site(site, TOWN.replace("[sensors]", meter))
+    with pytest.raises(NotCatalogued, match="has no"):
+        lineage(site, "inbox/export.csv", personal=False)
 
 
 def test_an_unknown_name_gets_one_message(cli, once_run):

@@ -105,9 +105,9 @@ def _is_behind(catalog: Catalog) -> bool:
     return any(stamps[: len(_RECORDS)]) and bool(is_awaited or marks.get("stamps") != stamps)
 
 
-def _stamps(site: Site) -> list[list[int]]:
-    """The count is there for a meter that has just been declared a customer's."""
-    return [*(list(stamp_of(site.var / name) or ()) for name in _RECORDS), [len(site.customers)]]
+def _stamps(site: Site) -> list[object]:
+    """The last is there for a meter that has just been declared a customer's."""
+    return [*(list(stamp_of(site.var / name) or ()) for name in _RECORDS), site.customers_version]
 
 
 @contextmanager

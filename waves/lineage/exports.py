@@ -16,7 +16,7 @@ from waves.catalog.model import Content
 from waves.files import stamp_of
 from waves.lake import Lake
 from waves.lineage.marks import Marks
-from waves.lineage.privacy import hide_new_customers
+from waves.lineage.privacy import claims_stored_tags, hide_new_customers
 from waves.lineage.profiles import LONGEST_TEXT, dated
 from waves.lineage.readings import count_readings, stored_series
 from waves.site.model import digest
@@ -41,7 +41,8 @@ def enter_exports(catalog: Catalog, lake: Lake) -> bool:
     marks, manifest = Marks(catalog), lake.manifest
     (end,) = manifest.execute("SELECT coalesce(max(turn), 0) FROM deliveries").fetchone()
     reached, customers = marks.position("deliveries", end), marks.get("customers") or {"last": 0, "version": digest("")}
-    if hide_new_customers(catalog) or _customers(lake, customers["last"]) != customers["version"]:
+    is_newly_private = hide_new_customers(catalog), claims_stored_tags(catalog, lake)
+    if any(is_newly_private) or _customers(lake, customers["last"]) != customers["version"]:
         reached = 0
     deliveries = manifest.execute("SELECT * FROM deliveries WHERE turn > ?", (reached,)).fetchall()
     exports = _Exports(catalog, lake)

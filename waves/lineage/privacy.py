@@ -6,6 +6,7 @@ import re
 from waves.catalog import Catalog, Profile
 from waves.catalog.entering import restate
 from waves.catalog.personal_files import mark_personal_files
+from waves.lake import Lake
 from waves.lineage.marks import Marks
 
 _NAMING = """
@@ -38,6 +39,19 @@ def hide_new_customers(catalog: Catalog) -> bool:
                 properties = {name: None if name in PRIVATE_FACTS else each for name, each in node.properties.items()}
                 restate(catalog, node, Profile(node.media_type, attributes=attributes), properties, personal=True)
     return bool(declared)
+
+
+def claims_stored_tags(catalog: Catalog, lake: Lake) -> bool:
+    """Whether a new customer has a tag that was delivered already, which the manifest learns only at the next run.
+
+    A site's first customer also casts doubt on all that was set aside.
+    """
+    site, marks = catalog.site, Marks(catalog)
+    if not site.customers or (before := marks.get("tags")) == site.customers_version:
+        return False
+    marks.set("tags", site.customers_version)
+    tags = lake.manifest.execute("SELECT DISTINCT tag FROM series WHERE NOT customer").fetchall()
+    return before is None or any(lake.is_private(tag) for (tag,) in tags)
 
 
 def hide_files(catalog: Catalog) -> None:

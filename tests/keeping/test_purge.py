@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 
@@ -11,7 +12,9 @@ from waves import load_site
 from waves.catalog import Profile, open_catalog, purging
 from waves.catalog.contents import keep_bytes
 from waves.catalog.entering import add_version
+from waves.catalog.forms import write_form
 from waves.catalog.index import search, similar, tag
+from waves.console.lake.desk import Reading
 from waves.errors import InputError
 from waves.ingest import retention
 from waves.ingest.rewrites import manifest_of
@@ -150,6 +153,21 @@ def test_an_add_that_a_purge_overtakes_leaves_no_entry_without_its_data(cli, tmp
             add_version(catalog, "files/b", "file", content, Profile())
         assert catalog.named("files/b") is None
     assert enter(site, "files/b", "same").read_text() == "same"
+
+
+def test_a_form_that_a_purge_overtakes_is_not_kept(cli, tmp_path):
+    site = make_site(tmp_path / "site")
+    (tmp_path / "letter.txt").write_text(LETTER)
+    cli("lake", "add", site, tmp_path / "letter.txt")
+    with open_catalog(load_site(site)) as catalog:
+        # As the console does, which enters what it has made a little later.
+        reading = Reading(catalog.site, catalog.db)
+        write_form(reading, catalog.resolve("files/letter.txt")[1], "words", io.BytesIO())
+        cli("lake", "purge", site, "files/letter.txt")
+        for write, values in reading.asides:
+            catalog.aside(write, *values)
+    cli("lake", "purge", site)
+    assert holders(site, NAME) == set()
 
 
 def test_one_version_or_one_form_can_go_alone(cli, tmp_path):

@@ -170,6 +170,11 @@ def _write_file(write: Callable[[Source, BinaryIO], None], source: Source, path:
 def _note_made(
     catalog: Catalog, version: Node, recipe: Recipe, content: Content | None, relies_on: dict[str, str]
 ) -> None:
+    if content and catalog.node(version.id).purged_at:
+        # A purge came while it was being made, and the next one deletes it.
+        catalog.db.execute("INSERT OR IGNORE INTO leftovers VALUES (?)", (content.sha256,))
+        catalog.record("read", version)
+        return
     node = _entered(catalog, version, recipe, content, relies_on)
     catalog.record("read", node, None if recipe.write else f"with the settings {relies_on['settings'][:12]}")
 

@@ -22,6 +22,7 @@ from tests.sites import TOWN, deliver, make_site, run, town_flows
 from waves.catalog.store import NotCatalogued
 from waves.ingest import ingest
 from waves.lake import Days, open_lake
+from waves.morning import graph_of
 from waves.results import Alert
 from waves.schedule import Morning
 from waves.serving.journal import open_journal
@@ -264,6 +265,21 @@ def test_an_export_is_hidden_as_soon_as_its_unknown_tag_is_declared_a_customers(
     make_site(site, TOWN.replace("[sensors]", meter))
     with pytest.raises(NotCatalogued, match="has no"):
         lineage(site, "inbox/export.csv", personal=False)
+
+
+def test_a_rule_that_is_edited_once_the_run_has_read_it_is_not_named(site, monkeypatch):
+    def read_then_edit(lake):
+        graph = graph_of(lake)
+        (site / "rules.waves").write_text(RULE.format(1234))
+        return graph
+
+    (site / "rules.waves").write_text(RULE.format(800))
+    monkeypatch.setattr("waves.morning.graph_of", read_then_edit)
+    run(site, DAY)
+    day = lineage(site, DAY)
+    kept = b"".join(bytes_of(site, each.entry) for role in ("rule", "settings") for each in parents(day, role))
+    assert (b"> 800" in kept, b"> 1234" in kept) == (True, False)
+    assert "settings" in day.not_kept
 
 
 def test_an_unknown_name_gets_one_message(cli, once_run):

@@ -20,8 +20,10 @@ from filelock import FileLock, Timeout
 
 from waves.database import open_duckdb, open_sqlite, transaction
 from waves.errors import WavesError
+from waves.files import stamp_of
 from waves.rdf.identifiers import EVENT_NUMBERS
 from waves.rdf.knowledge import KnowledgeBase
+from waves.rdf.network import knowledge_files
 from waves.site import Site
 from waves.site.tags import match_tag
 
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 NETWORK, CUSTOMERS, RESULTS = "readings", "customers", "results"
 
 T = TypeVar("T")
+Stamps = dict[Path, tuple[int, int, int] | None]
 
 
 class LostReadings(WavesError, FileNotFoundError):
@@ -42,6 +45,8 @@ class Lake:
     manifest: sqlite3.Connection
     db: duckdb.DuckDBPyConnection
     scratch: Path
+    opened_with: Stamps = field(default_factory=dict)
+    """For a lake that is held, `late_stamps` as they were before anything read those files."""
     derived: dict[type, Any] = field(default_factory=dict)
     """What is costly to make from the readings, and holds until one of them changes."""
 
@@ -104,7 +109,7 @@ def open_lake(site: Site) -> Iterator[Lake]:
             raise WavesError(f"{path} is missing. Restore it from a backup, or move {path.parent} away to start anew.")
         with closing(open_sqlite(path, "manifest")) as manifest, open_duckdb(scratch / "spill") as db:
             _register_sensors(site, manifest)
-            lake = Lake(site, manifest, db, scratch)
+            lake = Lake(site, manifest, db, scratch, late_stamps(site))
             yield lake
             lake.sweep()
         shutil.rmtree(scratch, ignore_errors=True)
@@ -126,6 +131,12 @@ def read_lake_with(site: Site, read: Callable[[Lake], T]) -> T:
         return read(lake)
     with read_lake(site) as lake:
         return read(lake)
+
+
+def late_stamps(site: Site) -> Stamps:
+    """Of the files that describe a site and are not read with its settings: its rules, its model and its knowledge."""
+    named = (site.folder / name for name in ("rules.waves", site.settings.network) if name)
+    return {file: stamp_of(file) for file in (*named, *knowledge_files(site))}
 
 
 def knowledge_without_lake(site: Site) -> KnowledgeBase:

@@ -67,7 +67,7 @@ def keep_recipe(lake: Lake, graph: FilterGraph) -> None:
     """Before a replay: keep the rules and settings that it is about to use."""
     with told(), for_a_run(lake.site) as catalog, catalog.transaction():
         _catch_up(catalog, lake)
-        enter_recipe(catalog, graph)
+        enter_recipe(catalog, lake, graph)
 
 
 def keep_settings(lake: Lake, report: date | None = None) -> None:

@@ -18,7 +18,7 @@ from waves.filters.definitions import BUILT_IN
 from waves.filters.language.statements import Detector, Sparql, Statement
 from waves.ingest.raw import name_in
 from waves.lake import Lake
-from waves.lake.store import RESULTS
+from waves.lake.store import RESULTS, late_stamps
 from waves.lineage.marks import Marks
 from waves.lineage.profiles import LONGEST_TEXT, names_a_customer
 from waves.lineage.runs import node_of
@@ -37,12 +37,14 @@ class Recipe:
     release: str | None = None
 
 
-def enter_recipe(catalog: Catalog, graph: FilterGraph) -> None:
+def enter_recipe(catalog: Catalog, lake: Lake, graph: FilterGraph) -> None:
     """The days that are committed before the next catch-up are this replay's."""
     steps = ((run, run.steps[-1]) for run in recent_runs(catalog.site, 5)) if Marks(catalog).get("steps") else ()
     own = ((run, step) for run, step in steps if (step.process, step.outcome) == (os.getpid(), "running"))
     run, step = next(own, (None, None))
-    parents = [*_enter_rules(catalog, graph), *enter_settings(catalog)]
+    parents, settings = _enter_rules(catalog, graph), enter_settings(catalog)
+    # Of a file that was edited meanwhile, the graph may have either text.
+    parents += settings if late_stamps(lake.site) == lake.opened_with else []
     parents += [(node, "run")] if run and (node := node_of(catalog, run)) else []
     noted = {"rules": graph.version, "parents": [(node.id, role) for node, role in parents], "release": _release()}
     Marks(catalog).set("recipe", noted | {"step": step.number if step else None})

@@ -8,10 +8,9 @@ from waves.catalog.contents import keep_bytes
 from waves.catalog.entering import add_version
 from waves.files import encoding_of, stamp_of
 from waves.ingest.raw import name_in
+from waves.lake.store import late_stamps
 from waves.lineage.marks import Marks
 from waves.lineage.profiles import LONGEST_TEXT, names_a_customer
-from waves.rdf.network import knowledge_files
-from waves.site import Site
 from waves.site.model import digest
 
 _MEDIA_TYPES = {"toml": "application/toml", "csv": "text/csv", "json": "application/json", "ttl": "text/turtle"}
@@ -20,7 +19,7 @@ _MEDIA_TYPES = {"toml": "application/toml", "csv": "text/csv", "json": "applicat
 def enter_settings(catalog: Catalog) -> list[tuple[Node, str]]:
     """The versions that the site was loaded from, each with its kind. None, if its files have been edited since."""
     site, marks = catalog.site, Marks(catalog)
-    stamps = {file: stamp_of(file) for file in _read_later(site)} | dict(site.read_from)
+    stamps = late_stamps(site) | dict(site.read_from)
     if (marks.get("settings") or {}).get("version") != (version := digest(*stamps.items())):
         noted = None
         with suppress(OSError):
@@ -34,10 +33,6 @@ def enter_settings(catalog: Catalog) -> list[tuple[Node, str]]:
 def noted_settings(catalog: Catalog) -> list[tuple[Node, str]]:
     """As `enter_settings` last found them."""
     return [(catalog.node(number), kind) for number, kind in (Marks(catalog).get("settings") or {}).get("nodes", ())]
-
-
-def _read_later(site: Site) -> list[Path]:
-    return [*(site.folder / name for name in ("rules.waves", site.settings.network) if name), *knowledge_files(site)]
 
 
 def _enter(catalog: Catalog, file: Path, content: bytes) -> tuple[int, str]:

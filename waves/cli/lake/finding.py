@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_table
+from waves.cli.conventions import SiteFolder, print_table, printable
 from waves.errors import InputError
 
 if TYPE_CHECKING:
@@ -164,8 +164,7 @@ def _print_results(site: "Site", results: "Results", format: str) -> None:
 
 def _listed(items: list[str], shown: int, others: int = 0) -> str:
     more = len(items[shown:]) + others
-    line = ", ".join(items[:shown]) + f" and {more} more" * bool(more)
-    return "".join(each if each.isprintable() else " " for each in line)
+    return printable(", ".join(items[:shown])) + f" and {more} more" * bool(more)
 
 
 def _local(site: "Site", instant: int) -> str:

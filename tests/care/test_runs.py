@@ -41,6 +41,14 @@ def test_a_morning_with_no_run(site, at):
     assert not site.var.exists()
 
 
+def test_a_morning_is_scheduled_once_something_ran_the_last(site, at):
+    assert not at(5, 0).scheduled
+    for day, scheduled in ((date(2023, 12, 1), False), (date(2024, 1, 1), True)):
+        with Recorder(site, day, day, "duckdb").step("report"):
+            pass
+        assert at(5, 0).scheduled is scheduled
+
+
 def test_the_tasks_and_retries_of_a_dag_run_are_one_run(site, at):
     def task():
         return Morning(site, DAY, "scheduled__2024-01-03")

@@ -1,4 +1,4 @@
-"""How this morning's run stands. It costs one indexed query, so that each view of Today can ask."""
+"""How this morning's run stands. It costs two small queries, so that each view of Today can ask."""
 
 from contextlib import suppress
 from datetime import date, datetime
@@ -10,7 +10,7 @@ from waves import clock
 from waves.care.airflow import dag_url
 from waves.errors import WavesError
 from waves.report import report_path
-from waves.runs import Outcome, RecordedRun, StepName, morning_runs
+from waves.runs import Outcome, RecordedRun, StepName, morning_runs, recent_runs
 from waves.site import Site
 from waves.timeline import MINUTE, ONE_DAY, Instant
 
@@ -32,6 +32,7 @@ class MorningState(BaseModel):
     awaited_count: int
     cause: str | None = Field(description="Why it failed. For admins only.")
     airflow_url: str | None
+    scheduled: bool = Field(description="An Airflow is known or made the last run, or something ran the last morning.")
 
 
 def morning_state(site: Site, details: bool = False) -> MorningState:
@@ -41,9 +42,13 @@ def morning_state(site: Site, details: bool = False) -> MorningState:
     due_at, cutoff, deadline = (calendar.at(today, at) for at in (schedule.start, schedule.cutoff, schedule.deadline))
     day = today - ONE_DAY
     runs: list[RecordedRun] = []
+    url, is_habit = dag_url(site), False
     # The doctor tells of a damaged record. The report's file still shows whether the morning is done.
     with suppress(WavesError):
         runs = morning_runs(site, day)
+        is_habit = bool(runs) or any(
+            each.scheduler_run or each.last_day >= day - ONE_DAY for each in recent_runs(site, 1)
+        )
     run, ready_at = next(iter(runs), None), _ready_at(site, day, runs)
     return MorningState(
         day=day,
@@ -58,7 +63,8 @@ def morning_state(site: Site, details: bool = False) -> MorningState:
         awaited=run.awaited if run else [],
         awaited_count=run.awaited_count if run else 0,
         cause=run.steps[-1].cause if run and details else None,
-        airflow_url=dag_url(site),
+        airflow_url=url,
+        scheduled=bool(url) or is_habit,
     )
 
 

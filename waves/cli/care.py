@@ -82,4 +82,5 @@ def _morning(morning: "MorningState") -> str:
         "failed": f"failed at {morning.step}",
         "stopped": f"cut short at {morning.step}",
     }[morning.state]
+    said += ", but nothing seems to schedule it" * (morning.state == "not_due" and not morning.scheduled)
     return said + ", late" * morning.late + (f": {morning.cause}" if morning.cause else "")

@@ -45,6 +45,11 @@ def test_reports_are_listed_by_month(console):
     assert [viewer.get(path).status_code for path in refused] == [422, 422, 404]
 
 
+def test_the_list_counts_the_alerts_of_the_readers_own_copy(console):
+    readers = [console.signed_in("viewer", customers) for customers in (False, True)]
+    assert [each.get("/api/reports").json()["reports"][0]["gist"]["alerts"] for each in readers] == [1, 3]
+
+
 def test_a_report_shows_customers_only_to_those_with_the_right(console):
     viewer, trusted = console.signed_in("viewer"), console.signed_in("viewer", customers=True)
     shared = viewer.get("/reports/2024-02-01")

@@ -31,7 +31,7 @@ _PDF = "application/pdf"
 @router.get("")
 def list_reports(served: State, person: Viewer, month: Month = None) -> Reports:
     """A month's reports, and the months that have any."""
-    return reports_of(served.site, month)
+    return reports_of(served.site, month, person.may(Right.CUSTOMERS))
 
 
 @router.get("/{day}/pdf", response_class=Response, responses={200: {"content": {_PDF: {}}}})

@@ -59,6 +59,14 @@ def test_an_entry_is_recorded_once_and_stays_on_record_when_taken_back(cli, tmp_
     assert (row["from"], row["author"], row["removed_by"]) == ("2024-01-03T10:00:00+01:00", "duty", "duty")
 
 
+def test_another_swap_at_the_same_instant_waits_for_the_first_to_be_taken_back(cli, tmp_path):
+    swap = "meter", "swap", make_site(tmp_path), "F1", "--at", SWAP, "--device"
+    cli(*swap, "K-2")
+    assert "already has a swap at that time, M-1" in cli(*swap, "K-3", code=2).err
+    cli("meter", "remove", swap[2], "M-1")
+    assert cli(*swap, "K-3").out == "M-2\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -71,6 +71,12 @@ def _enter(site: Site, name: str, needed: Span, **fields: Any) -> Amendment:
         for known in listed:
             if known.model_dump(exclude=_STAMPS) == new.model_dump(exclude=_STAMPS):
                 return known
+        for known in listed:
+            same_time = (known.sensor, known.since) == (sensor, new.since)
+            if same_time and known.kind == new.kind == "swap" and not known.removed_by:
+                raise InputError(
+                    f"{sensor} already has a swap at that time, {known.id}. To correct it, take it back first."
+                )
         written = site_as_written(site.folder)
         amended(written, [*in_force(written, listed), new])
         listed.append(new)

@@ -62,6 +62,18 @@ def lake(cli, tmp_path):
     return Lake(cli, tmp_path)
 
 
+def test_a_name_that_is_cut_short_is_completed_unless_it_is_personal(lake):
+    lake.add("été.txt", "one")
+    lake.add("étang.txt", "two", "--personal")
+    assert 'Did you mean "files/été.txt"?' in lake("show", "/home/e\u0301te\u0301.txt", code=2).err
+    assert "Did you mean" not in lake("show", "étang.txt", code=2).err
+
+
+def test_a_filter_on_no_attribute_is_told(lake):
+    lake.add("a.txt", "one")
+    assert 'No object has an attribute "knd"' in lake("search", "--where", "knd=file").err
+
+
 def test_the_same_bytes_change_nothing_and_others_are_a_version(lake):
     options = "--tag", "urgent", "--set", "street=Rue Haute", "--description", "From the crew"
     assert lake.add("a.txt", "one", *options)["outcome"] == "added"

@@ -24,6 +24,10 @@ REFUSED = {
     "unit": ("POST /api/entries/swaps", SWAP | {"unit": "bar"}),
     "tag_taken": ("POST /api/entries/swaps", SWAP | {"tag": "F2"}),
     "not_in_service": ("POST /api/entries/swaps", SWAP | {"sensor": "F2", "at": "2020-01-01"}),
+    "swap_taken": ("POST /api/entries/swaps", SWAP | {"at": "2024-03-01", "device": "K-3"}),
+    "not_catalogued": ("GET /api/lake/objects/nothing", None),
+    "misnamed": ("GET /api/lake/objects/log.txt", None),
+    "first_version": ("GET /api/lake/diff?after=files/log.txt", None),
     "period_reversed": ("GET /api/series/sectors/North?from=2024-02-02&to=2024-02-01", None),
     "no_alert": ("GET /api/alerts/A-0", None),
     "no_sector": ("GET /api/sectors/East", None),
@@ -58,8 +62,11 @@ def is_told(key, answer):
     return re.fullmatch(pattern, answer.json()["detail"])
 
 
-def test_a_form_s_mistakes_are_told_in_french(console):
+def test_a_form_s_mistakes_are_told_in_french(console, cli, tmp_path):
     (id,), admin = tell(console.folder, alert()), console.signed_in("admin")
+    admin.post("/api/entries/swaps", json=SWAP | {"at": "2024-03-01", "device": "K-2"})
+    (log := tmp_path / "log.txt").write_text("Valve mended.")
+    cli("lake", "add", console.folder, log)
     answers = {key: admin.request(*call.replace("ID", id).split(), json=body) for key, (call, body) in REFUSED.items()}
     answers["right"] = console.signed_in("viewer").get("/api/accounts")
     answers["signed_out"] = console.client().get("/api/today", headers={"X-CSRF-Token": "old"})

@@ -9,7 +9,7 @@ from waves.catalog.forms import forms_of, media_type_of
 from waves.catalog.model import RAW, Node
 from waves.catalog.preview import Preview
 from waves.catalog.profiling import preview_of
-from waves.catalog.store import Catalog, NotCatalogued
+from waves.catalog.store import Catalog
 from waves.timeline import Instant
 
 _MOST_VERSIONS, _MOST_RELATIVES, _MOST_SIMILAR = 100, 50, 10
@@ -104,7 +104,7 @@ def describe(catalog: Catalog, reference: str, personal: bool = True) -> Descrip
     """It logs the read. Without `personal`, nothing is told of an object that holds customers' data."""
     owner, version, form = catalog.resolve(reference)
     if owner.personal and not personal:
-        raise NotCatalogued(f'the catalog has no "{owner.name[:200]}". waves lake search finds names.')
+        raise catalog.unknown(owner.name)
     media_type_of(catalog, version, form)
     query = "SELECT max(version), total(size) FROM nodes WHERE object = ?"
     versions, size = catalog.db.execute(query, (owner.id,)).fetchone()

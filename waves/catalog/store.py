@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, fields, replace
@@ -67,12 +68,22 @@ class Catalog:
         parts = _REFERENCE.fullmatch(reference := reference.encode(errors="replace").decode())
         name, number, form = (reference, None, None) if self.named(reference) or not parts else parts.groups()
         if (found := self.named(name)) is None:
-            raise NotCatalogued(f'the catalog has no "{name[:200]}". waves lake search finds names.')
+            raise self.unknown(name)
         last = self.latest(found.id)
         versions = self.nodes("WHERE object = ? AND version = ? AND form = ?", found.id, number or last.version, RAW)
         if not versions:
             raise NotCatalogued(f"{name} has no version {number}. Its last is {last.version}.")
         return found, versions[0], form or RAW
+
+    def unknown(self, name: str) -> NotCatalogued:
+        """It suggests no personal name, so that a hidden object is refused just as an absent one is."""
+        part = unicodedata.normalize("NFC", name[:400]).rstrip("/").rpartition("/")[2]
+        alike = (
+            "WHERE NOT personal AND instr(lower('/' || name), lower('/' || ?)) ORDER BY length(name), id DESC LIMIT 3"
+        )
+        names = ", ".join(f'"{each.name}"' for each in self.objects(alike, part)) if len(part) > 3 else ""
+        remedy = f"Did you mean {names}?" if names else "waves lake search finds names."
+        return NotCatalogued(f'the catalog has no "{name[:200]}". {remedy}')
 
     def reference(self, node: Node) -> str:
         return f"{self.object(node.object).name}@{node.version}" + ("" if node.form == RAW else f":{node.form}")

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from waves.catalog import Catalog, Node
-from waves.catalog.store import NotCatalogued
 from waves.lineage.model import Entry
 
 _SHORT = ((re.compile(r"\d{4}-\d\d-\d\d(@\d+)?"), "days/"), (re.compile(r"(?i)A-[0-9a-f]+(@\d+)?"), "alerts/"))
@@ -22,7 +21,7 @@ class Reader:
                 reference = prefix + reference.capitalize()
         name = reference if self.catalog.named(reference) else re.sub(r"(?s)(?<=.)(@\d+)?(:[\w-]+)?$", "", reference)
         if (found := self.catalog.named(name)) and found.personal and not self.personal:
-            raise NotCatalogued(f'the catalog has no "{name[:200]}". waves lake search finds names.')
+            raise self.catalog.unknown(name)
         return self.catalog.resolve(reference)[1]
 
     def entry(self, number: int) -> Entry:

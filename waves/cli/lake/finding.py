@@ -50,6 +50,9 @@ def search(
     with catalogued(load_site(site)) as catalog:
         if by is None:
             results = index.search(catalog, words, facets, page, True, size=limit, exact=exact, earlier=earlier)
+            for key in () if results.total else facets:
+                if not index.grouping(catalog, key, True):
+                    log.info('No object has an attribute "%s". A search with no words lists those there are.', key)
             _print_results(catalog.site, results, format)
             return
         groups = index.grouping(catalog, by.lower(), True, text=words, facets=facets, exact=exact, earlier=earlier)

@@ -112,7 +112,12 @@ def test_a_correction_under_another_name_is_linked_and_retracts_the_alert_at_its
     assert [each.reference for each in found.corrects] == ["inbox/export.csv@1"]
     assert [(each.change, each.after.name) for each in found.alerts] == [("retracted", burst_of(site))]
     assert (found.awaits_publication, found.outdated_reports) == (False, [])
-    assert "sectors.North.night_flow_m3h" in cli("lake", "diff", site, f"days/{DAY}").out
+    assert f"raised it are in the lineage of {burst_of(site)}@1" in cli("lake", "lineage", site, burst_of(site)).out
+    compared, day = (
+        cli("lake", verb, site, name).out for verb, name in (("diff", f"days/{DAY}"), ("show", f"days/{DAY}@1"))
+    )
+    assert "sectors.North.night_flow_m3h" in compared and "alerts.1.flow_m3h" in compared
+    assert "night_flow_m3h" in day and "{" not in day
     scheduled = runs_of(site)[1]
     assert (scheduled.version, scheduled.properties["outcome"]) == (1, "done")
     assert references(lineage(site, "2024-01-18"), "run") == [scheduled.reference]

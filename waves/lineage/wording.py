@@ -30,6 +30,9 @@ class Wording:
         yield self._entry(lineage.subject)
         branches = self._branches(lineage, set())
         yield from _drawn(branches) if branches else ["It was made from nothing else in the catalog."]
+        subject = lineage.subject
+        if subject.properties.get("verdict") == "retracted" and subject.version != 1:
+            yield f"It was retracted on these sources. Those that raised it are in the lineage of {subject.name}@1."
         if lineage.co_parents:
             more = f", and {lineage.more_co_parents:,} more" if lineage.more_co_parents else ""
             yield f"Used together with: {_names(lineage.co_parents)}{more}."

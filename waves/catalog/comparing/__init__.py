@@ -89,4 +89,6 @@ def _properties(catalog: Catalog, version: Node) -> dict[str, Any]:
 def _flattened(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """So that two computations of a day differ by one sector's figure, and not by all its sectors."""
     for key, value in facts.items():
+        if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+            value = dict(enumerate(value, 1))
         yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]

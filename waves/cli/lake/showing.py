@@ -12,12 +12,13 @@ from waves.cli.lake.terminal import printable, shown
 from waves.site import Site
 
 _MOST_TABLES, _MOST_COLUMNS, _MOST_SCRIPT_LINES, _MOST_RELATIVES = 10, 60, 10, 15
+_MOST_ROWS = 50
 
 
 def print_description(found: Description, site: Site) -> None:
     print(printable(f"{found.name}  ({found.kind}{', personal' * found.personal})"))
     _print_facts(found.attributes, site)
-    print(f"\nVersions and representations ({found.total_size:,} bytes stored)")
+    print("\nVersions and representations" + f" ({found.total_size:,} bytes stored)" * bool(found.total_size))
     depths: dict[str | None, int] = {}
     for branch in found.tree:
         depths[branch.reference] = 0 if branch.form == RAW else depths.get(branch.derives_from, 0) + 1
@@ -27,7 +28,11 @@ def print_description(found: Description, site: Site) -> None:
         print(f"  and {more:,} more versions")
     print(f"\nVersion {found.version.version}")
     own = {"sha256": found.version.sha256, "not parsed": found.problem, "forms": [each.form for each in found.forms]}
-    _print_facts({**own, **found.properties, **found.preview.facts}, site)
+    facts = {**own, **found.properties, **found.preview.facts}
+    tables = {key: rows for key, value in facts.items() if (rows := _rows(value))}
+    _print_facts({key: value for key, value in facts.items() if key not in tables}, site)
+    for key, rows in tables.items():
+        _print_rows(key, rows, site)
     _print_preview(found.preview, site)
     if found.similar:
         print("\nSimilar")
@@ -46,6 +51,22 @@ def _print_facts(facts: Mapping[str, Any], site: Site) -> None:
     lines = {printable(key): text for key, value in facts.items() if (text := shown(value, site, key))}
     for key, text in lines.items():
         print(f"  {key:{max(map(len, lines))}}  {text}")
+
+
+def _rows(value: Any) -> list[dict[str, Any]]:
+    """Of a property that is a table, such as a day's sectors or its alerts."""
+    if isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()):
+        return [{"name": name, **each} for name, each in value.items()]
+    return value if isinstance(value, list) and all(isinstance(each, dict) for each in value) else []
+
+
+def _print_rows(title: str, rows: list[dict[str, Any]], site: Site) -> None:
+    print(f"\n{title.capitalize()}")
+    listed = rows[:_MOST_ROWS]
+    columns = [key for key in dict.fromkeys(key for row in listed for key in row) if key != "evidence"]
+    print_table(columns, ([shown(row.get(key), site, key) for key in columns] for row in listed), only_used=True)
+    if more := len(rows) - len(listed):
+        print(f"and {more:,} more, which --format json lists")
 
 
 def _branch(branch: Branch, site: Site) -> Iterator[str]:
@@ -89,6 +110,6 @@ def _print_relatives(title: str, relatives: Relatives) -> None:
     if relatives.count:
         print(f"\n{title}")
     for each in relatives.listed[-_MOST_RELATIVES:]:
-        print(printable(f"  {each.reference}  ({each.kind}, {each.role})"))
+        print(printable(f"  {each.reference}  ({', '.join(dict.fromkeys((each.kind, each.role)))})"))
     if relatives.count > _MOST_RELATIVES:
         print(f"  and {relatives.count - _MOST_RELATIVES:,} older")

@@ -53,6 +53,8 @@ def plain(value: Any, site: "Site", name: str = "") -> Any:
 def shown(value: Any, site: "Site", name: str = "") -> str:
     """On one line of a bounded length."""
     value = plain(value, site, name)
+    if isinstance(value, dict):
+        value = [f"{key} {each}" for key, each in value.items()]
     if isinstance(value, list):
         value = ", ".join(map(str, value))
     text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -63,6 +63,14 @@ def test_two_versions_of_an_export_are_compared_by_their_readings(operator):
     assert operator.get("/lake/diff?after=inbox/jan.csv@1").status_code == 422
 
 
+def test_what_the_pipeline_says_of_a_version_is_in_the_readers_language(console):
+    client = console.signed_in("viewer")
+    client.cookies["waves_language"] = "fr"
+    assert "Livré de nouveau" in client.get("/lake/objects/inbox/jan.csv").text
+    day = client.get("/lake/objects/days/2024-01-20").text
+    assert "les mesures." in day and "North" in day.partition('id="sectors"')[2].partition("</section>")[0]
+
+
 @pytest.mark.parametrize("language", ["en", "fr"])
 def test_every_kind_has_its_pages(console, burst, language):
     client = console.signed_in("admin", customers=True)

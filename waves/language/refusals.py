@@ -9,18 +9,18 @@ from waves.language import phrases
 _LONGEST = 400
 
 
-def translated(refusal: str, code: str) -> str:
+def translated(refusal: str, code: str, family: str = "refusal") -> str:
     """As it is, if it has no translation."""
     if code != "en" and len(refusal) <= _LONGEST:
-        for key, pattern in _patterns().items():
+        for key, pattern in _patterns(family).items():
             if found := pattern.fullmatch(refusal):
                 return str(phrases(code)[key]).format(**found.groupdict())
     return refusal
 
 
 @cache
-def _patterns() -> dict[str, re.Pattern[str]]:
-    return {key: _pattern(phrase) for key, phrase in phrases("en").items() if key.startswith("refusal_")}
+def _patterns(family: str) -> dict[str, re.Pattern[str]]:
+    return {key: _pattern(phrase) for key, phrase in phrases("en").items() if key.startswith(f"{family}_")}
 
 
 def _pattern(phrase: str) -> re.Pattern[str]:

@@ -55,7 +55,7 @@ def lineage_picture(subject: Source, sources: Sources, words: Wording) -> Pictur
                 picture.add(_key(use.branch.entry), box, *([root] if use.is_direct else use.through))
         rest = [use for use in uses if use not in shown]
         if more := len(rest) + sources.left_out[role]:
-            title = words.say("lake_more", n=more, count=words.say.number(more, 0))
+            title = words.say("lake_more_below", n=more, count=words.say.number(more, 0))
             days = [each for use in rest or shown for each in use.through]
             picture.add(f"more {role}", Box(words("role", role), title, "", f"#{role}", "folded"), *days or [root])
     return picture

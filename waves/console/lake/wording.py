@@ -6,7 +6,10 @@ from datetime import date, datetime
 from typing import Any
 
 from waves.language import Language
+from waves.language.refusals import translated
 from waves.timeline import instant
+
+_RECOMPUTED = "Computed again, after a change in "
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,14 @@ class Wording:
         """A value of an attribute, or of a family such as `role`, `action` or `key`."""
         key = f"lake_{family}_is_{name.replace(' ', '_')}"
         return self.say(key) if key in self.say else name.replace("_", " ") if family == "key" else name
+
+    def remark(self, text: str) -> str:
+        """The catalog keeps its own remarks on a version in English. A person's are left as they were written."""
+        text = translated(text, self.say.code, "lake_remark")
+        if (causes := text.removeprefix(_RECOMPUTED)) == text:
+            return text
+        named = (self("cause", each) for each in causes.removesuffix(".").split(" and "))
+        return self.say("lake_recomputed_after", causes=", ".join(named))
 
     def value(self, value: Any) -> str:
         match value:

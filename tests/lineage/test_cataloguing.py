@@ -113,6 +113,7 @@ def test_a_correction_under_another_name_is_linked_and_retracts_the_alert_at_its
     assert [(each.change, each.after.name) for each in found.alerts] == [("retracted", burst_of(site))]
     assert (found.awaits_publication, found.outdated_reports) == (False, [])
     assert f"raised it are in the lineage of {burst_of(site)}@1" in cli("lake", "lineage", site, burst_of(site)).out
+    assert burst_of(site) in cli("lake", "search", site, "casse", "18/01/2024", "--where", "kind=alert").out
     compared, day = (
         cli("lake", verb, site, name).out for verb, name in (("diff", f"days/{DAY}"), ("show", f"days/{DAY}@1"))
     )

@@ -88,7 +88,8 @@ class _Alerts:
         if last and (last.purged_at or self._is_same(last, properties, parents)):
             return
         # Its id and its place are found by its name and attributes. More words would only make all alerts similar.
-        words = alert.kind.replace("_", " "), alert.filter, published.pipe
+        detected_on = catalog.site.calendar.day_of(alert.detected_at)
+        words = alert.kind.replace("_", " "), str(detected_on), alert.filter, published.pipe
         attributes = {
             "structure": ["structured"],
             "source": ["internal"],

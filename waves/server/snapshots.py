@@ -31,6 +31,8 @@ class Snapshots:
     def latest(self) -> Snapshot:
         """With every change made before the call. One is taken only if there has been a change since the last."""
         with self._lock:
-            if not (self._latest and self._latest.changes == self._store.changes and self._latest.folder.exists()):
-                self._latest = Snapshot(self._store, self._folder / unique_name())
-            return self._latest
+            latest, store = self._latest, self._store
+            # A store that has been deleted must not look whole to a command that is about to add to it.
+            if not (latest and latest.changes == store.changes and latest.folder.exists() and store.folder.exists()):
+                latest = self._latest = Snapshot(store, self._folder / unique_name())
+            return latest

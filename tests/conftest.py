@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,9 @@ def pytest_collection_modifyitems(items):
     """Of two test processes, one has the Spark session and one the broker, and a file's tests share their fixtures."""
     groups = {"spark": "spark", "kafka": "servers", "redis_server": "servers", "fuseki": "stores", "home": "stores"}
     for item in items:
-        group = next((group for name, group in groups.items() if name in item.fixturenames), item.path.stem)
+        # A test that is given its engine asks for the session as it runs.
+        needs = [*item.fixturenames, *re.findall(r"[\[-](spark)[\]-]", item.name)]
+        group = next((group for name, group in groups.items() if name in needs), item.path.stem)
         item.add_marker(pytest.mark.xdist_group(group))
 
 

@@ -64,6 +64,7 @@ def test_both_engines_give_the_same_results_and_hand_state_to_each_other(spark, 
     assert_same_results(duck, streamed)
 
 
+@pytest.mark.slow
 def test_spark_runs_a_micro_batch_an_hour_by_default(spark, tmp_path):
     from pyspark.sql.streaming import StreamingQueryListener
 
@@ -86,7 +87,9 @@ def test_spark_runs_a_micro_batch_an_hour_by_default(spark, tmp_path):
     assert_same_results(duck, streamed)
 
 
-@pytest.mark.parametrize("damage", ["none", "commit lost", "checkpoint corrupt"])
+@pytest.mark.parametrize(
+    "damage", ["commit lost", *(pytest.param(each, marks=pytest.mark.slow) for each in ("none", "checkpoint corrupt"))]
+)
 def test_an_interrupted_replay_resumes_from_its_checkpoint(spark, tmp_path, monkeypatch, damage):
     duck, streamed = twins(tmp_path, town_flows(last="2024-01-02"))
     released, release = [], Batches.release

@@ -1,0 +1,93 @@
+"""The parser's entry point, and its messages for text that the grammar rejects."""
+
+import re
+import unicodedata
+from functools import cache
+from pathlib import Path
+
+from lark import Lark, Tree, UnexpectedInput
+from lark.exceptions import VisitError
+
+from waves.errors import InputError
+from waves.feeds.language.statements import Statement
+from waves.feeds.language.translate import Translator
+from waves.site.model import did_you_mean
+
+MOST_CHARACTERS = 10_000_000
+MOST_DEPTH = 60
+
+_SPOKEN = {
+    "WORD": "a name",
+    "STRING": "a text in quotes",
+    "ALIAS": "an alias such as $news",
+    "NUMBER": "a number",
+    "COMPARATOR": "a comparison such as =",
+    "_COLLECTION": 'collection("…")',
+    "_WINDOW": "WINDOW.field",
+    "LPAR": "(",
+    "RPAR": ")",
+    "LSQB": "[",
+    "RSQB": "]",
+    "VBAR": "|",
+    "SEMICOLON": ";",
+    "COMMA": "a comma",
+    "EQUAL": "=",
+}
+_OPENERS = {"_CREATE", "_SUBSCRIBE", "_UNSUBSCRIBE", "_DROP"}
+
+
+def parse_script(text: str, file: str | Path | None = None) -> list[Statement]:
+    """Raises InputError, with the line and column, on anything that is invalid or past a limit."""
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"a script has at most {MOST_CHARACTERS:,} characters. Split it.", file)
+    text = re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text.removeprefix("\ufeff")))
+    try:
+        tree = _parser().parse(text)
+        _check_depth(tree)
+        statements: list[Statement] = Translator(text).transform(tree)
+    except UnexpectedInput as error:
+        mistake = _syntax_error(error, text)
+    except VisitError as error:
+        if not isinstance(error.orig_exc, InputError):
+            raise
+        mistake = error.orig_exc
+    except InputError as error:
+        mistake = error
+    else:
+        return statements
+    raise mistake.within(file) if file else mistake
+
+
+@cache
+def _parser() -> Lark:
+    grammar = Path(__file__).with_name("roses.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", propagate_positions=True)
+
+
+def _check_depth(tree: Tree[object]) -> None:
+    pending = [(tree, 0)]
+    while pending:
+        node, depth = pending.pop()
+        if depth > MOST_DEPTH or (node.data == "joins" and len(node.children) > MOST_DEPTH):
+            cause = f"this is nested more than {MOST_DEPTH} deep. Name a part of it with CREATE FEED."
+            raise InputError(cause, line=node.meta.line, column=node.meta.column)
+        pending.extend((child, depth + 1) for child in node.children if isinstance(child, Tree))
+
+
+def _syntax_error(error: UnexpectedInput, text: str) -> InputError:
+    accepted = set(error.interactive_parser.accepts()) - {"$END"}
+    if "SEMICOLON" in accepted and not _OPENERS >= accepted - {"SEMICOLON"}:
+        accepted -= _OPENERS
+    names = sorted(_SPOKEN.get(name, name.lstrip("_")) for name in accepted)
+    expected = " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    token = getattr(error, "token", None)
+    if token is not None and token.type == "$END":
+        cause = f"the script ends too early. Expected {expected}."
+        return InputError(cause, line=token.end_line or 1, column=token.end_column or 1)
+    found = (text[error.pos_in_stream or 0 :][:30].split(maxsplit=1) or [""])[0]
+    if found[:1] in "\"'“" and token is None:
+        cause = "this quote is not closed on its line. A text of several lines goes between triple quotes."
+    else:
+        hint = did_you_mean(found.upper(), [name for name in names if name.isupper()])
+        cause = f"unexpected {found!r}. Expected {expected}.{hint}"
+    return InputError(cause, line=error.line, column=error.column)

@@ -1,0 +1,1 @@
+"""Satellite quick-view: from a raw downlink to frames, packets and a moving image."""

@@ -23,11 +23,11 @@ from waves.server.app import create_app
 from waves.server.follow import Follower
 from waves.server.guard import proof_of
 from waves.server.snapshots import Snapshots
-from waves.server.state import Served
+from waves.server.state import Hosted, Served
 from waves.server.visitors import cookie_name
 from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import Owner
-from waves.site import load_site
+from waves.site.load import load_folder
 
 PASSWORD = "not a real password"
 _hashed = cache(hash_password)
@@ -36,7 +36,7 @@ _hashed = cache(hash_password)
 def add_account(folder, role, customers=False, name=None):
     """Named after its role, as `operator` or `operator-customers`, unless it exists. Its password is PASSWORD."""
     person = Person(name or role + "-customers" * customers, role, customers)
-    with open_accounts(load_site(folder)) as accounts:
+    with open_accounts(load_folder(Path(folder))) as accounts:
         if not accounts.password_hash(person.name):
             accounts.add(person, _hashed(PASSWORD))
     return person
@@ -45,14 +45,14 @@ def add_account(folder, role, customers=False, name=None):
 def bearer(folder, role, customers=False, name=None):
     """The header of a token, which also serves with `tests.stores.Server` and in a browser's context."""
     person = add_account(folder, role, customers, name)
-    with open_accounts(load_site(folder)) as accounts:
+    with open_accounts(load_folder(Path(folder))) as accounts:
         return {"Authorization": f"Bearer {issue_token(accounts, person, 'test')[1]}"}
 
 
 class Console:
-    def __init__(self, served, follower):
+    def __init__(self, served, follower=None):
         self.served, self.folder, self.app = served, served.site.folder, create_app(served)
-        self.look = follower.look
+        self.look = follower and follower.look
         """Do once what the server does five times a second: read site.toml and the journal again."""
 
     def client(self, base_url="http://127.0.0.1", address="127.0.0.1", **options):
@@ -71,10 +71,15 @@ class Console:
 @contextmanager
 def open_console(folder):
     """Its triplestore is a copy of its own, so that it does not keep the site's from a run."""
-    site = load_site(folder)
+    site = load_folder(Path(folder))
+    if not site.has_network:
+        yield Console(Hosted(site=site, console=site.settings.console))
+        return
     with TemporaryDirectory() as scratch, closing(EmbeddedStore(Path(scratch, "store"))) as store:
         snapshots = Snapshots(store, Path(scratch, "snapshots"))
-        served = Served(site, Owner("http://127.0.0.1"), store, snapshots, console=site.settings.console)
+        served = Served(
+            site=site, owner=Owner("http://127.0.0.1"), store=store, snapshots=snapshots, console=site.settings.console
+        )
         with closing(served.rollup), closing(Follower(served)) as follower:
             follower.look()
             yield Console(served, follower)

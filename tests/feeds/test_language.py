@@ -2,7 +2,22 @@ import pytest
 
 from tests.feeds.paper import paper_statements
 from waves.errors import InputError
-from waves.feeds.algebra import And, Collection, Comparison, Field, Filter, Join, Keywords, Named, Not, Or, Source, Text, Union, Window
+from waves.feeds.algebra import (
+    And,
+    Collection,
+    Comparison,
+    Field,
+    Filter,
+    Join,
+    Keywords,
+    Named,
+    Not,
+    Or,
+    Source,
+    Text,
+    Union,
+    Window,
+)
 from waves.feeds.language import parse_script, quoted, show_predicate, show_window
 from waves.feeds.language.statements import CreateSource, Drop, Output, Subscribe, Unsubscribe
 from waves.timeline import DAY, HOUR, MINUTE
@@ -32,7 +47,9 @@ def test_the_papers_statements_are_read_as_one_script_and_alone(paper):
 
 def test_each_condition_goes_to_the_stream_that_its_alias_names(paper):
     cinema = paper["MonCinema"].stream
-    assert cinema.predicate == Not(Or((contains("description", "Richard Gere"), contains("description", "Julia Roberts"))))
+    assert cinema.predicate == Not(
+        Or((contains("description", "Richard Gere"), contains("description", "Julia Roberts")))
+    )
     allocine, lemonde = cinema.input.inputs
     assert isinstance(allocine, Source)
     assert lemonde.predicate == paper["FestivalCannes"].stream.inputs[0].predicate == contains("description", "Cannes")
@@ -40,7 +57,9 @@ def test_each_condition_goes_to_the_stream_that_its_alias_names(paper):
     assert critiques.window == Window(Named("MonCinema"), duration=21 * DAY)
     assert critiques.input.predicate == contains("title", "critique")
     assert [type(each) for each in critiques.input.input.inputs] == [Filter, Source]
-    assert paper["MonFluxContextuel"].stream.predicate == Comparison(Field("item", True), "contains", Keywords(Field("item")))
+    assert paper["MonFluxContextuel"].stream.predicate == Comparison(
+        Field("item", True), "contains", Keywords(Field("item"))
+    )
     assert len(paper["Nadal"].stream.predicate.terms) == 3
 
 
@@ -77,7 +96,8 @@ def test_the_other_statements():
     assert parse_script('''
         CREATE SOURCE Works AS SQL "works.db" WITH Query = """SELECT "a"\nFROM b""", category = "roads"
         SUBSCRIBE TO F OUTPUT URL FORMAT atom EVERY HOUR
-        DROP SUBSCRIPTION TO F; UNSUBSCRIBE FROM F OUTPUT MAIL "a@example.org"; DROP MATERIALIZED FEED F DROP SOURCE Works
+        DROP SUBSCRIPTION TO F; UNSUBSCRIBE FROM F OUTPUT MAIL "a@example.org"
+        DROP MATERIALIZED FEED F DROP SOURCE Works
     ''') == [
         CreateSource("Works", "sql", "works.db", (("query", 'SELECT "a"\nFROM b'), ("category", "roads"))),
         Subscribe("F", Output("url"), "atom", None, HOUR),

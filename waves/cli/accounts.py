@@ -84,9 +84,9 @@ def list_users(site: SiteFolder, format: Format = "table") -> None:
     """List the accounts."""
     from waves.access.accounts import open_accounts
     from waves.console.accounts import AccountRow, account_row
-    from waves.site import load_site
+    from waves.site.load import load_folder
 
-    with open_accounts(loaded := load_site(site)) as accounts:
+    with open_accounts(loaded := load_folder(site)) as accounts:
         _print(list(AccountRow.model_fields), [account_row(loaded, each) for each in accounts.all()], format)
 
 
@@ -119,9 +119,9 @@ def list_tokens(
     from waves.access.accounts import open_accounts
     from waves.access.tokens import list_tokens
     from waves.console.accounts import TokenRow, token_row
-    from waves.site import load_site
+    from waves.site.load import load_folder
 
-    with open_accounts(loaded := load_site(site)) as accounts:
+    with open_accounts(loaded := load_folder(site)) as accounts:
         _print(list(TokenRow.model_fields), [token_row(loaded, each) for each in list_tokens(accounts, name)], format)
 
 
@@ -140,9 +140,9 @@ def _changing(folder: Path, command: str, subject: str) -> Iterator[tuple["Accou
     """If the block succeeds, the audit log gets the command, with what the block has put in the dictionary."""
     from waves.access.accounts import open_accounts
     from waves.access.audit import Change, detail_of, record
-    from waves.site import load_site
+    from waves.site.load import load_folder
 
-    site = load_site(folder)
+    site = load_folder(folder)
     told: dict[str, object] = {}
     with open_accounts(site) as accounts:
         yield accounts, told

@@ -1,14 +1,15 @@
 """The site's web server."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder, parse_option
+from waves.cli.conventions import parse_option
 
 
 def serve(
-    site: SiteFolder,
+    site: Annotated[Path, typer.Argument(metavar="SITE", help="A site, a feeds' --state or a quick-view's --out.")],
     host: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Any but loopback needs accounts. [default: 127.0.0.1]")
     ] = None,
@@ -18,10 +19,11 @@ def serve(
 ) -> None:
     """Serve the console, its API and /sparql, until Ctrl-C. The options replace those of [console] in site.toml."""
     from waves.server import run
-    from waves.site import load_site
     from waves.site.gateways import ip_of
+    from waves.site.load import load_folder
 
-    loaded = load_site(site)
+    loaded = load_folder(site)
     host = parse_option(host, ip_of, "--host takes an IP address of this machine, or 0.0.0.0 for all")
     given = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
-    run.serve(loaded, loaded.settings.console.model_copy(update=given), lambda: print("ready", flush=True))
+    start = run.serve if loaded.has_network else run.serve_alone
+    start(loaded, loaded.settings.console.model_copy(update=given), lambda: print("ready", flush=True))

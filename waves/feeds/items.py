@@ -53,7 +53,8 @@ class Item:
     @classmethod
     def from_json(cls, text: str) -> Self:
         stored = json.loads(text)
-        entry = {name: tuple(value) if isinstance(value, list) else value for name, value in stored["entry"].items()}
+        entry = stored["entry"]
+        entry |= {name: tuple(value) for name, value in entry.items() if isinstance(value, list)}
         entry["enclosures"] = tuple(Enclosure(**each) for each in entry["enclosures"])
         return cls(**stored | {"entry": Entry(**entry)})
 

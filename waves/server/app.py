@@ -4,7 +4,7 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from waves.server import api, pages, private
+from waves.server import alone, api, pages, private
 from waves.server.failures import FAILURES, Failure, explain
 from waves.server.gate import Gate
 from waves.server.public import public_routes
@@ -12,11 +12,11 @@ from waves.server.recording import recorded
 from waves.server.routes import routers_of
 from waves.server.schema import operation_id
 from waves.server.screen import STATIC
-from waves.server.state import Served
+from waves.server.state import Hosted
 from waves.server.timing import Timing
 
 
-def create_app(served: Served) -> FastAPI:
+def create_app(served: Hosted) -> FastAPI:
     # FastAPI's own pages load their scripts from the internet.
     app = FastAPI(
         title="WAVES",
@@ -27,16 +27,17 @@ def create_app(served: Served) -> FastAPI:
         generate_unique_id_function=operation_id,
     )
     app.state.served = served
-    app.include_router(public_routes())
-    app.include_router(private.router)
-    for router in routers_of(api):
+    has_network = served.site.has_network
+    for router in (public_routes(), private.router) if has_network else (alone.router,):
+        app.include_router(router)
+    for router in routers_of(api, has_network):
         app.include_router(
             router,
             prefix="/api",
             dependencies=[Depends(recorded, scope="function")],
             responses={"4XX": {"model": Failure, "description": "Refused, with the cause"}},
         )
-    for router in routers_of(pages):
+    for router in routers_of(pages, has_network):
         app.include_router(router, default_response_class=HTMLResponse, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.add_middleware(Gate, served.console)

@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from waves.access.audit import Change, detail_of, record
 from waves.errors import WavesError
 from waves.server.guard import READING
-from waves.server.state import State
+from waves.server.state import Host
 from waves.server.visitors import Visitor, address_of
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ ONLY_READS = {"x-read-only": True}
 _IMPERSONAL = {"accounts", "tokens"}
 
 
-async def recorded(request: Request, served: State) -> AsyncIterator[None]:
+async def recorded(request: Request, served: Host) -> AsyncIterator[None]:
     """A refusal is raised at the `yield`, and so leaves no entry."""
     yield
     route = request.scope["route"]

@@ -18,7 +18,7 @@ from waves.server.confinement import warm_up
 from waves.server.follow import Follower
 from waves.server.listening import Door, open_doors
 from waves.server.snapshots import Snapshots
-from waves.server.state import Served
+from waves.server.state import Hosted, Served
 from waves.serving.embedded import EmbeddedStore
 from waves.serving.owner import Owner, owning, refuse_second_owner
 from waves.serving.remote import outside_store
@@ -50,8 +50,9 @@ def serve(site: Site, console: Console, on_ready: Callable[[], None]) -> None:
                 announced(site, doors[0].url),
                 closing(EmbeddedStore(store_folder(site))) as store,
             ):
+                snapshots = Snapshots(store, site.var / "snapshots")
                 served = Served(
-                    site, owner, store, Snapshots(store, site.var / "snapshots"), stopping=stopping, console=console
+                    site=site, owner=owner, store=store, snapshots=snapshots, stopping=stopping, console=console
                 )
                 with (
                     closing(served.rollup),
@@ -60,13 +61,27 @@ def serve(site: Site, console: Console, on_ready: Callable[[], None]) -> None:
                     keeping_watch(site),
                 ):
                     follower.look()
-                    log.info("Serving %s at %s", site.name, doors[0].url)
-                    on_ready()
-                    while not stopping.wait(_LOOK_SECONDS):
-                        if not thread.is_alive():
-                            raise WavesError("the web server has stopped. Start waves serve again.")
+                    for _ in _while_serving(served, doors, thread, on_ready):
                         follower.look()
                         served.rollup.follow(served.site)
+
+
+def serve_alone(site: Site, console: Console, on_ready: Callable[[], None]) -> None:
+    """A folder of feeds or passes, which has no triplestore and no journal to follow."""
+    with _until_signal() as stopping, open_doors(site, console) as doors:
+        hosted = Hosted(site=site, stopping=stopping, console=console)
+        with _answering(hosted, doors) as thread:
+            for _ in _while_serving(hosted, doors, thread, on_ready):
+                pass
+
+
+def _while_serving(hosted: Hosted, doors: list[Door], thread: Thread, on_ready: Callable[[], None]) -> Iterator[None]:
+    log.info("Serving %s at %s", hosted.site.name, doors[0].url)
+    on_ready()
+    while not hosted.stopping.wait(_LOOK_SECONDS):
+        if not thread.is_alive():
+            raise WavesError("the web server has stopped. Start waves serve again.")
+        yield
 
 
 @contextmanager
@@ -94,7 +109,7 @@ def _until_signal() -> Iterator[Event]:
 
 
 @contextmanager
-def _answering(served: Served, doors: list[Door]) -> Iterator[Thread]:
+def _answering(served: Hosted, doors: list[Door]) -> Iterator[Thread]:
     app = create_app(served)
     servers = {door: uvicorn.Server(_config(app, door)) for door in doors}
 

@@ -11,10 +11,11 @@ from fastapi.responses import HTMLResponse
 
 from waves import clock
 from waves.access.rights import Person
+from waves.console.menu import menu_of
 from waves.language import LANGUAGES, Language
 from waves.language.pages import environment
 from waves.server.guard import Viewer, csrf_token
-from waves.server.state import State
+from waves.server.state import Host
 from waves.site import Site
 
 STATIC = Path(__file__).parent / "static"
@@ -24,7 +25,7 @@ _TEMPLATES = environment("waves.server")
 _TEMPLATES.filters["component"] = partial(quote, safe="")
 
 
-async def language_of(request: Request, served: State) -> Language:
+async def language_of(request: Request, served: Host) -> Language:
     chosen = request.cookies.get("waves_language")
     return Language(chosen if chosen in LANGUAGES else served.site.settings.language, served.site.calendar)
 
@@ -41,10 +42,11 @@ class Canvas:
 
     def render(self, template: str, /, status_code: int = 200, **values: object) -> HTMLResponse:
         shared = vars(self) | {"now": clock.now(), "csrf": csrf_token(self.request), "languages": LANGUAGES}
+        shared["menu"] = menu_of(self.site)
         return HTMLResponse(_TEMPLATES.get_template(template).render(shared | values), status_code)
 
 
-async def _canvas(request: Request, served: State, say: Say, person: Viewer) -> Canvas:
+async def _canvas(request: Request, served: Host, say: Say, person: Viewer) -> Canvas:
     return Canvas(request, served.site, say, person)
 
 

@@ -7,13 +7,13 @@ from fastapi import Request, Response
 from waves.access.accounts import open_accounts
 from waves.access.passwords import matches
 from waves.access.sessions import end_session, start_session
-from waves.server.state import Served
+from waves.server.state import Hosted
 from waves.server.visitors import address_of, cookie_name, set_cookie
 
 log = logging.getLogger(__name__)
 
 
-def proven_hash(request: Request, served: Served, name: str, password: str) -> str | None:
+def proven_hash(request: Request, served: Hosted, name: str, password: str) -> str | None:
     """The account's hash, if that is its password. Raises TooManyAttempts."""
     with open_accounts(served.site) as accounts:
         stored = accounts.password_hash(name)
@@ -25,7 +25,7 @@ def proven_hash(request: Request, served: Served, name: str, password: str) -> s
     return None
 
 
-def open_session(request: Request, response: Response, served: Served, name: str, password_hash: str) -> None:
+def open_session(request: Request, response: Response, served: Hosted, name: str, password_hash: str) -> None:
     """It takes the place of the one that the browser had."""
     cookie = cookie_name(served.site)
     with open_accounts(served.site) as accounts:

@@ -34,19 +34,26 @@ log = logging.getLogger(__name__)
 MOST_STREAMS = 64
 
 
-@dataclass
-class Served:
+@dataclass(kw_only=True)
+class Hosted:
+    """Enough for the routes that need no water network: accounts, feeds and satellite passes."""
+
     site: Site
-    """As `site.toml` last stood without a mistake."""
+    """As its settings last stood without a mistake."""
+    stopping: Event = field(default_factory=Event)
+    console: Console = field(default_factory=Console)
+    """Where the server listens, which a change to the settings does not move."""
+    attempts: Attempts = field(default_factory=Attempts)
+    requests: RequestMetrics = field(default_factory=RequestMetrics)
+
+
+@dataclass(kw_only=True)
+class Served(Hosted):
     owner: Owner
     store: EmbeddedStore
     snapshots: Snapshots
     trouble: str | None = "the triplestore is being loaded."
     """Why the store is not in step with the journal."""
-    stopping: Event = field(default_factory=Event)
-    console: Console = field(default_factory=Console)
-    """Where the server listens, which a change to `site.toml` does not move."""
-    attempts: Attempts = field(default_factory=Attempts)
     rounds: Rounds = field(default_factory=Rounds)
     keeper: BoardKeeper = field(default_factory=BoardKeeper)
     streams: Semaphore = field(default_factory=lambda: Semaphore(MOST_STREAMS))
@@ -55,7 +62,6 @@ class Served:
     speed: SpeedWatch = field(default_factory=SpeedWatch)
     trials: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
     """A place for each trial of a rule that may run at once."""
-    requests: RequestMetrics = field(default_factory=RequestMetrics)
     rollup: Keeper = field(default_factory=lambda: Keeper(then=warm))
     desk: Desk = field(default_factory=Desk)
     verifier: Verifier = field(default_factory=Verifier)
@@ -95,3 +101,4 @@ async def _served(request: Request) -> Served:
 
 
 State = Annotated[Served, Depends(_served)]
+Host = Annotated[Hosted, Depends(_served)]

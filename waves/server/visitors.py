@@ -12,7 +12,7 @@ from waves.access.rights import Person
 from waves.access.sessions import LIFETIME, person_of_session
 from waves.access.tokens import holder_of_token
 from waves.author import author
-from waves.server.state import Served
+from waves.server.state import Hosted
 from waves.site import Site
 from waves.site.console import THIS_MACHINE
 from waves.site.model import digest
@@ -83,6 +83,6 @@ def _token(request: Request) -> str | None:
     return given.strip() if scheme.lower() == "bearer" else None
 
 
-def _served(request: Request) -> Served:
-    served: Served = request.app.state.served
+def _served(request: Request) -> Hosted:
+    served: Hosted = request.app.state.served
     return served

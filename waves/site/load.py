@@ -31,6 +31,7 @@ _TOML_REMEDIES = {
     "overwrite|twice|Duplicate": "Give each name once; what changes over time is a list of entries.",
     "Unescaped|hex": "Write paths with / in place of \\.",
 }
+_CONSOLE_KEYS = ("name", "timezone", "language", "console")
 _KEYS = {field.alias or name for table in _TABLES for name, field in table.model_fields.items()}
 
 
@@ -39,6 +40,30 @@ def load_site(folder: str | Path) -> Site:
     site = site_as_written(folder)
     amendments = site.folder / AMENDMENTS
     return with_amendments(replace(site, read_from=(*site.read_from, (amendments, stamp_of(amendments)))))
+
+
+def load_folder(folder: Path) -> Site:
+    """A site, or a folder of feeds or passes, which may have a `console.toml`."""
+    if not folder.is_dir() or (folder / "site.toml").exists() or not _stands_alone(folder):
+        return load_site(folder)
+    file = folder / "console.toml"
+    text = read_text(file) if file.exists() else ""
+    content = {"name": folder.resolve().name or "WAVES", "timezone": "UTC"} | _parse_toml(text, file)
+    if unknown := sorted(content.keys() - set(_CONSOLE_KEYS)):
+        cause = f"{unknown[0]}: this file takes only {', '.join(_CONSOLE_KEYS)}."
+        raise InputError(cause, file, _line_of((unknown[0],), text))
+    try:
+        return Site(folder.resolve(), Settings.model_validate(content), has_network=False)
+    except ValidationError as error:
+        path, cause = _explain(error.errors()[0])
+        raise InputError(f"{'.'.join(map(str, path))}: {cause}", file, _line_of(path, text)) from None
+
+
+def _stands_alone(folder: Path) -> bool:
+    """An empty one does, since the operator opens the console before the pass begins."""
+    signs = ("console.toml", "feeds.toml", "feeds.sqlite", "status.json", "*/status.json")
+    is_empty = all(each.name == "var" or each.name.startswith(".") for each in folder.iterdir())
+    return is_empty or any(any(folder.glob(sign)) for sign in signs)
 
 
 def edits_of(folder: Path) -> list[object]:

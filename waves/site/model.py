@@ -77,6 +77,8 @@ class Site:
     """Its time zone is a guess, against which no file can be checked."""
     read_from: tuple[tuple[Path, object], ...] = field(default=(), compare=False)
     """The files that it was loaded from, each with its stamp just before."""
+    has_network: bool = True
+    """False for a feeds' state or a pass's folder that is served by itself."""
 
     @property
     def name(self) -> str:
@@ -94,6 +96,14 @@ class Site:
     @property
     def var(self) -> Path:
         return self.elsewhere or self.folder / "var"
+
+    @property
+    def feeds_state(self) -> Path:
+        return self.var / "feeds" if self.has_network else self.folder
+
+    @property
+    def passes(self) -> Path:
+        return self.var / "passes" if self.has_network else self.folder
 
     @cached_property
     def calendar(self) -> Calendar:

@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-from lark import Lark, Tree, UnexpectedInput
+from lark import Lark, Token, Tree, UnexpectedInput
 from lark.exceptions import VisitError
 
 from waves.errors import InputError
@@ -64,7 +64,7 @@ def _parser() -> Lark:
     return Lark(grammar, parser="lalr", propagate_positions=True)
 
 
-def _check_depth(tree: Tree[object]) -> None:
+def _check_depth(tree: Tree[Token]) -> None:
     pending = [(tree, 0)]
     while pending:
         node, depth = pending.pop()
@@ -76,7 +76,7 @@ def _check_depth(tree: Tree[object]) -> None:
 
 def _syntax_error(error: UnexpectedInput, text: str) -> InputError:
     accepted = set(error.interactive_parser.accepts()) - {"$END"}
-    if "SEMICOLON" in accepted and not _OPENERS >= accepted - {"SEMICOLON"}:
+    if "SEMICOLON" in accepted and not accepted - {"SEMICOLON"} <= _OPENERS:
         accepted -= _OPENERS
     names = sorted(_SPOKEN.get(name, name.lstrip("_")) for name in accepted)
     expected = " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -13,7 +13,7 @@ from waves.console.accounts import AccountRow, AuditPage, Rights, account_row, a
 from waves.server.guard import BY_SESSION, Admin, Session, Viewer
 from waves.server.protocol import Refused
 from waves.server.signing import open_session, proven_hash
-from waves.server.state import State
+from waves.server.state import Host
 from waves.server.visitors import cookie_name, set_cookie
 
 router = APIRouter(tags=["accounts"])
@@ -55,7 +55,7 @@ def whoami(person: Viewer) -> Rights:
 
 @router.put("/account/password", status_code=204, openapi_extra=BY_SESSION)
 def change_password(
-    change: PasswordChange, request: Request, response: Response, served: State, person: Viewer, _: Session
+    change: PasswordChange, request: Request, response: Response, served: Host, person: Viewer, _: Session
 ) -> None:
     """Change one's own password, which ends one's other sessions."""
     if not proven_hash(request, served, person.name, change.current_password):
@@ -67,7 +67,7 @@ def change_password(
 
 
 @router.delete("/session", status_code=204, openapi_extra=BY_SESSION)
-def sign_out(request: Request, response: Response, served: State, _: Viewer, session: Session) -> None:
+def sign_out(request: Request, response: Response, served: Host, _: Viewer, session: Session) -> None:
     """Sign out."""
     with open_accounts(served.site) as accounts:
         end_session(accounts, session)
@@ -75,14 +75,14 @@ def sign_out(request: Request, response: Response, served: State, _: Viewer, ses
 
 
 @router.get("/accounts")
-def list_accounts(served: State, _: Admin) -> list[AccountRow]:
+def list_accounts(served: Host, _: Admin) -> list[AccountRow]:
     """List the accounts."""
     with open_accounts(served.site) as accounts:
         return [account_row(served.site, account) for account in accounts.all()]
 
 
 @router.post("/accounts", status_code=201)
-def add_account(new: NewAccount, served: State, _: Admin) -> AccountRow:
+def add_account(new: NewAccount, served: Host, _: Admin) -> AccountRow:
     """Add an account. From the first one on, everyone signs in."""
     with open_accounts(served.site) as accounts:
         accounts.check_new(new.name)
@@ -93,21 +93,21 @@ def add_account(new: NewAccount, served: State, _: Admin) -> AccountRow:
 
 
 @router.patch("/accounts/{name}")
-def change_rights(name: Name, change: RightsChange, served: State, _: Admin) -> AccountRow:
+def change_rights(name: Name, change: RightsChange, served: Host, _: Admin) -> AccountRow:
     """Change an account's rights, with effect from its next request."""
     with open_accounts(served.site) as accounts:
         return account_row(served.site, accounts.set_rights(name, change.role, change.customers))
 
 
 @router.put("/accounts/{name}/password", status_code=204)
-def set_password(name: Name, new: NewPassword, served: State, _: Admin) -> None:
+def set_password(name: Name, new: NewPassword, served: Host, _: Admin) -> None:
     """Set an account's password, which ends its sessions."""
     with open_accounts(served.site) as accounts:
         accounts.set_password(accounts.get(name).person.name, hash_password(new.password))
 
 
 @router.delete("/accounts/{name}", status_code=204)
-def remove_account(name: Name, served: State, _: Admin) -> None:
+def remove_account(name: Name, served: Host, _: Admin) -> None:
     """Remove an account, with its sessions and tokens."""
     with open_accounts(served.site) as accounts:
         accounts.remove(name)
@@ -115,7 +115,7 @@ def remove_account(name: Name, served: State, _: Admin) -> None:
 
 @router.get("/audit")
 def audit(
-    served: State,
+    served: Host,
     person: Admin,
     before: Before = None,
     author: Author = None,

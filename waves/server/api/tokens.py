@@ -11,7 +11,7 @@ from waves.access.rights import Person, Right, Role
 from waves.console.accounts import IssuedToken, TokenRow, token_row
 from waves.server.guard import BY_SESSION, Session, Viewer
 from waves.server.protocol import Refused
-from waves.server.state import State
+from waves.server.state import Host
 
 router = APIRouter(prefix="/tokens", tags=["tokens"])
 
@@ -27,7 +27,7 @@ class NewToken(BaseModel):
 
 @router.get("")
 def list_tokens(
-    served: State, person: Viewer, everyone: Annotated[bool, Query(description="For an admin.")] = False
+    served: Host, person: Viewer, everyone: Annotated[bool, Query(description="For an admin.")] = False
 ) -> list[TokenRow]:
     """List one's own tokens, or everyone's."""
     if everyone and not person.may(Right.ADMINISTER):
@@ -38,7 +38,7 @@ def list_tokens(
 
 
 @router.post("", status_code=201, openapi_extra=BY_SESSION)
-def add_token(new: NewToken, response: Response, served: State, person: Viewer, _: Session) -> IssuedToken:
+def add_token(new: NewToken, response: Response, served: Host, person: Viewer, _: Session) -> IssuedToken:
     """Make a token, with at most one's own rights."""
     with open_accounts(served.site) as accounts:
         token, secret = tokens.issue_token(accounts, Person(person.name, new.role, new.customers), new.label, new.days)
@@ -47,7 +47,7 @@ def add_token(new: NewToken, response: Response, served: State, person: Viewer, 
 
 
 @router.delete("/{id}", status_code=204)
-def revoke_token(id: Annotated[int, Path(ge=1, le=10**15)], served: State, person: Viewer, request: Request) -> None:
+def revoke_token(id: Annotated[int, Path(ge=1, le=10**15)], served: Host, person: Viewer, request: Request) -> None:
     """Revoke a token: one's own, or as an admin anyone's."""
     is_admin, via = person.may(Right.ADMINISTER), request.scope["visitor"].via
     # A feed reader's token must not be able to stop the account's other programs.

@@ -12,7 +12,7 @@ from waves.server.api.accounts import Author, Before, Name, list_accounts
 from waves.server.api.tokens import list_tokens
 from waves.server.guard import Admin, Viewer
 from waves.server.screen import Screen
-from waves.server.state import State
+from waves.server.state import Host
 from waves.timeline import instant
 
 router = APIRouter()
@@ -22,19 +22,19 @@ _A_PAGE = 50
 
 
 @router.get("/account")
-def own_account(screen: Screen, served: State, person: Viewer) -> Response:
+def own_account(screen: Screen, served: Host, person: Viewer) -> Response:
     is_local = screen.request.scope["visitor"].via == "local"
     tokens = [] if is_local else list_tokens(served, person)
     return screen.render("account.html", is_local=is_local, tokens=tokens, **_SHARED)
 
 
 @router.get("/accounts")
-def all_accounts(screen: Screen, served: State, person: Admin) -> Response:
+def all_accounts(screen: Screen, served: Host, person: Admin) -> Response:
     return screen.render("accounts.html", accounts=list_accounts(served, person), **_SHARED)
 
 
 @router.get("/accounts/{name}")
-def one_account(name: Name, screen: Screen, served: State, person: Admin) -> Response:
+def one_account(name: Name, screen: Screen, served: Host, person: Admin) -> Response:
     with open_accounts(served.site) as accounts:
         account = account_row(served.site, accounts.get(name))
     tokens = [token for token in list_tokens(served, person, everyone=True) if token.account == account.name]
@@ -42,6 +42,6 @@ def one_account(name: Name, screen: Screen, served: State, person: Admin) -> Res
 
 
 @router.get("/audit")
-def audit(screen: Screen, served: State, person: Admin, before: Before = None, author: Author = None) -> Response:
+def audit(screen: Screen, served: Host, person: Admin, before: Before = None, author: Author = None) -> Response:
     page = audit_page(served.site, person, _A_PAGE, before, author)
     return screen.render("audit.html", page=page, author=author or "", **_SHARED)

@@ -14,7 +14,7 @@ from waves.access.audit import Change, record
 from waves.server.guard import is_proof, proof_of
 from waves.server.screen import Canvas, Say, Screen
 from waves.server.signing import open_session, proven_hash
-from waves.server.state import State
+from waves.server.state import Host
 from waves.server.visitors import address_of, cookie_name, identify, is_shut, set_cookie
 
 router = APIRouter()
@@ -26,7 +26,7 @@ Field = Annotated[str, Form(max_length=4000)]
 
 
 @router.get("/sign-in")
-def sign_in_page(request: Request, served: State, say: Say, next: str = "/") -> Response:
+def sign_in_page(request: Request, served: Host, say: Say, next: str = "/") -> Response:
     if identify(request):
         return _go_on(next)
     return _form(Canvas(request, served.site, say, None), next)
@@ -35,7 +35,7 @@ def sign_in_page(request: Request, served: State, say: Say, next: str = "/") -> 
 @router.post("/sign-in")
 def sign_in(
     request: Request,
-    served: State,
+    served: Host,
     say: Say,
     name: Field = "",
     password: Field = "",

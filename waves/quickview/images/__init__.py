@@ -1,0 +1,1 @@
+"""From packets to pictures, which can be watched while they grow."""

@@ -1,0 +1,139 @@
+"""The shared graph of feeds beside each publication run alone, on an emulated replay, and its memory over time.
+
+    python benchmarks/feeds.py [--publications N] [--sources N] [--days D] [--long-days D] [--seed N]
+
+A publication that runs alone is handed only the items of its own sources, and only the batches that have some; that
+sorting is not timed. It reads a field at most once. A second peer is also given every field ready cut into words, at no
+cost, to show what is gained by indexes and factorisation only. Times are of the CPU, once the queries are built.
+Memory is the count of Python's live blocks, against the items that windows hold. Exits with 0 if all give the same
+results, the graph is at least 20 times as fast as the first peer, and memory grows by under 10% once windows are full.
+"""
+
+import argparse
+import gc
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+from feed_emulator import START, Emulator
+
+from waves.feeds.algebra import Source, Stream, leaves
+from waves.feeds.evaluation import Graph, Strategy, evaluate_alone
+from waves.feeds.evaluation.matching.passages import Fields
+from waves.feeds.items import Item, Result
+from waves.feeds.language import parse_script
+from waves.feeds.language.statements import CreateFeed
+from waves.timeline import DAY, Instant
+
+LEAST_RATIO = 20
+MOST_GROWTH = 0.1
+FULL_AFTER_DAYS = 6
+
+Batches = list[tuple[list[Item], Instant]]
+Run = tuple[float, dict[str, list[Result]]]
+
+
+def build(streams: dict[str, Stream], strategy: Strategy = "fullest", threads: int = 1) -> Graph:
+    graph = Graph(strategy, threads)
+    for name, stream in streams.items():
+        graph.add(name, stream)
+    return graph
+
+
+def run_shared(graph: Graph, batches: Batches) -> Run:
+    results = defaultdict(list)
+    started = time.process_time()
+    for items, now in batches:
+        for name, found in graph.evaluate(items, now).items():
+            results[name] += found
+        graph.window_changes()
+    return time.process_time() - started, results
+
+
+def run_alone(streams: dict[str, Stream], batches: Batches, read: Callable[[Item], Fields]) -> Run:
+    by_source = defaultdict(list)
+    for items, _ in batches:
+        for item in items:
+            by_source[item.source].append(item)
+    seconds, results = 0.0, {}
+    for name, stream in streams.items():
+        own = defaultdict(list)
+        for key in {leaf.address for leaf in leaves(stream) if isinstance(leaf, Source)}:
+            for item in by_source[key]:
+                own[item.seen_at].append(item)
+        # The first batch is empty, so that the query is built before the clock starts.
+        replay = evaluate_alone(stream, [([], START), *((own[now], now) for now in sorted(own))], read)
+        next(replay)
+        started = time.process_time()
+        found = [result for each in replay for result in each]
+        seconds += time.process_time() - started
+        if found:
+            results[name] = found
+    return seconds, results
+
+
+def compare_speed(streams: dict[str, Stream], batches: Batches) -> bool:
+    started = time.process_time()
+    graph = build(streams)
+    building_s = time.process_time() - started
+    kinds = Counter(node.kind for node in graph.describe().nodes)
+    print(f"Built in {building_s:.1f} s: " + ", ".join(f"{number:,} {kind}s" for kind, number in kinds.items()))
+    read = {item.uid: Fields(item) for items, _ in batches for item in items}
+    runs = {
+        "graph, fullest queue": run_shared(graph, batches),
+        "graph, oldest item": run_shared(build(streams, "oldest"), batches),
+        "graph, 4 threads": run_shared(build(streams, threads=4), batches),
+        "each alone": run_alone(streams, batches, Fields),
+    }
+    run_alone(streams, batches, lambda item: read[item.uid])
+    runs["each alone, words given"] = run_alone(streams, batches, lambda item: read[item.uid])
+    alone_s, expected = runs["each alone"]
+    print(f"{len(read):,} items in {len(batches)} batches give {sum(map(len, expected.values())):,} results.\n")
+    print(f"{'':26}{'CPU s':>8}{'items/s':>9}{'speed':>8}  results")
+    for name, (seconds, results) in runs.items():
+        verdict = "same" if results == expected else "DIFFERENT"
+        print(f"{name:26}{seconds:8.2f}{len(read) / seconds:9,.0f}{alone_s / seconds:7.1f}×  {verdict}", flush=True)
+    is_fast = alone_s / runs["graph, fullest queue"][0] >= LEAST_RATIO
+    return is_fast and all(results == expected for _, results in runs.values())
+
+
+def follow_memory(streams: dict[str, Stream], emulator: Emulator, days: int) -> bool:
+    gc.collect()
+    before = sys.getallocatedblocks()
+    graph, seen, blocks = build(streams), 0, []
+    print(f"\n{'day':>4}{'items seen':>12}{'in windows':>12}{'blocks':>12}")
+    for items, now in emulator.batches(days):
+        graph.evaluate(items, now)
+        graph.window_changes()
+        seen += len(items)
+        if (now - START) % (FULL_AFTER_DAYS * DAY) == 0:
+            held = sum(node.held for node in graph.describe().nodes)
+            gc.collect()
+            blocks.append(sys.getallocatedblocks() - before)
+            print(f"{(now - START) // DAY:4}{seen:12,}{held:12,}{blocks[-1]:12,}", flush=True)
+    return not blocks or max(blocks) < blocks[0] * (1 + MOST_GROWTH)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--publications", type=int, default=10_000)
+    parser.add_argument("--sources", type=int, default=1_000)
+    parser.add_argument("--days", type=float, default=1, help="of the timed replay")
+    parser.add_argument("--long-days", type=int, default=24, help="of the replay that follows memory")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    emulator = Emulator(options.sources, options.seed)
+    statements = (each for text in emulator.script(options.publications) for each in parse_script(text))
+    streams = {each.name: each.stream for each in statements if isinstance(each, CreateFeed)}
+    batches = list(emulator.batches(options.days))
+    # A collection costs as much as all that the benchmark holds, and would be charged to whichever run it met.
+    gc.disable()
+    is_fast = compare_speed(streams, batches)
+    gc.enable()
+    is_flat = follow_memory(streams, emulator, options.long_days)
+    sys.exit(0 if is_fast and is_flat else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,153 @@
+"""The physical operators (RoSeS §3). Each has a queue, and any number of readers, among which an index chooses."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from waves.feeds.algebra import Filter, Join, Source, Window
+from waves.feeds.evaluation.index import Index
+from waves.feeds.evaluation.matching.passages import Fields
+from waves.feeds.evaluation.messages import Message
+from waves.feeds.evaluation.plans import Plan
+from waves.feeds.evaluation.predicates import Facet, compile_predicate, probes, triggers
+from waves.feeds.evaluation.windows import Contents
+from waves.feeds.items import Item
+from waves.feeds.language import show_predicate, show_window
+from waves.timeline import ALWAYS
+
+
+class Operator:
+    """Passes on all that it is given, as a source and a union do."""
+
+    is_gathering = False
+    """Whether it must have all of a batch's items before it runs."""
+    triggers: set[tuple[Facet, str]] | None = None
+
+    def __init__(self, plan: Plan, inputs: Sequence["Operator"], label: str = "") -> None:
+        self.key, self.kind, self.is_inlined = plan.key, plan.kind, plan.is_inlined
+        self.inputs, self.label = inputs, label
+        self.stage: int = max((each.stage for each in inputs), default=0) + self.is_gathering
+        self.users = self.received = self.passed = 0
+        self.publications: set[str] = set()
+        """Those that it gives its items to directly."""
+        self._readers: set[Operator] = set()
+        self._indexes: dict[Facet, Index[Operator]] = {}
+
+    def process(self, messages: list[Message]) -> list[Message]:
+        return messages
+
+    def readers_of(self, fields: Fields) -> set["Operator"]:
+        found = set(self._readers)
+        for facet, index in self._indexes.items():
+            index.find(facet.of(fields), found)
+        return found
+
+    def outlets(self) -> Sequence["Operator"]:
+        """The operators to listen to for this one's items."""
+        return self.inputs if self.is_inlined else (self,)
+
+    def connect(self) -> None:
+        for feeder in self._feeders():
+            if self.triggers is None:
+                feeder._readers.add(self)
+            for facet, member in self.triggers or ():
+                feeder._indexes.setdefault(facet, Index()).add(self, (member,))
+
+    def disconnect(self) -> None:
+        for feeder in self._feeders():
+            feeder._readers.discard(self)
+            for facet, member in self.triggers or ():
+                feeder._indexes[facet].remove(self, (member,))
+                if not feeder._indexes[facet]:
+                    del feeder._indexes[facet]
+
+    def _feeders(self) -> Iterator["Operator"]:
+        for each in () if self.is_inlined else self.inputs:
+            if each.kind != "window":
+                yield from each.outlets()
+
+
+class FilterOperator(Operator):
+    def __init__(self, plan: Plan, inputs: Sequence[Operator], node: Filter) -> None:
+        super().__init__(plan, inputs, show_predicate(node.predicate))
+        self.triggers = triggers(node.predicate)
+        self._test = compile_predicate(node.predicate)
+
+    def process(self, messages: list[Message]) -> list[Message]:
+        return [message for message in messages if self._test(message.fields, message.fields)]
+
+
+class WindowOperator(Operator):
+    is_gathering = True
+
+    def __init__(self, plan: Plan, inputs: Sequence[Operator], node: Window) -> None:
+        super().__init__(plan, inputs, show_window(node))
+        self.contents = Contents(node.duration, node.count)
+
+    def process(self, messages: list[Message]) -> list[Message]:
+        self.contents.admit(message.fields for message in sorted(messages, key=attrgetter("rank")))
+        return []
+
+
+class JoinOperator(Operator):
+    is_gathering = True
+
+    def __init__(self, plan: Plan, inputs: Sequence[Operator], node: Join) -> None:
+        super().__init__(plan, inputs, show_predicate(node.predicate))
+        assert isinstance(inputs[1], WindowOperator)
+        self._window = inputs[1].contents
+        self._probes = probes(node.predicate)
+        self._test = compile_predicate(node.predicate)
+
+    def connect(self) -> None:
+        super().connect()
+        for _, facet in self._probes or ():
+            self._window.index(facet)
+
+    def disconnect(self) -> None:
+        super().disconnect()
+        for _, facet in self._probes or ():
+            self._window.unindex(facet)
+
+    def process(self, messages: list[Message]) -> list[Message]:
+        copies: dict[int, list[Message]] = {}
+        for message in messages:
+            copies.setdefault(message.rank, []).append(message)
+        joined = []
+        for rank, same in copies.items():
+            if matches := self._matches(same[0].fields):
+                attached = {id(item): item for each in (matches, *(one.annotations for one in same)) for item in each}
+                joined.append(Message(rank, same[0].fields, tuple(attached.values())))
+        return joined
+
+    def _matches(self, fields: Fields) -> Sequence[Item]:
+        since = fields.item.time - self._window.duration if self._window.duration else ALWAYS
+        candidates = self._window.candidates(fields, self._probes)
+        return [held.item for held in candidates if held.item.time > since and self._test(fields, held)]
+
+
+def operator_for(plan: Plan, inputs: Sequence[Operator]) -> Operator:
+    match plan.node:
+        case Source(address):
+            return Operator(plan, inputs, address)
+        case Filter() as node:
+            return FilterOperator(plan, inputs, node)
+        case Window() as window:
+            return WindowOperator(plan, inputs, window)
+        case Join() as join:
+            return JoinOperator(plan, inputs, join)
+    return Operator(plan, inputs)
+
+
+def upstream(roots: Sequence[Operator]) -> list[Operator]:
+    """These and all that they read, each once and after its inputs."""
+    ordered: dict[Operator, None] = {}
+    pending = list(reversed(roots))
+    while pending:
+        operator = pending.pop()
+        if operator in ordered:
+            continue
+        if missing := [each for each in operator.inputs if each not in ordered]:
+            pending += operator, *reversed(missing)
+        else:
+            ordered[operator] = None
+    return list(ordered)

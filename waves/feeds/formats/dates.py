@@ -1,0 +1,110 @@
+"""Dates as feeds write them: RFC 822 and ISO 8601, and the many ways of missing both."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+
+from waves.ingest.spellings import ZONE_MINUTES
+from waves.timeline import Instant, instant
+
+_LONGEST = 100
+# English, French, German, Spanish, Italian, Portuguese and Dutch, without accents.
+_MONTH_NAMES = (
+    "january janvier januar janner enero gennaio janeiro januari",
+    "february fevrier februar febrero febbraio fevereiro februari",
+    "march mars marz maerz mrz marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juin juni junio giugno junho",
+    "july juillet juli julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october octobre oktober octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december decembre dezember diciembre dicembre dezembro",
+)
+_MONTHS = {
+    name[:length]: number
+    for number, names in enumerate(_MONTH_NAMES, start=1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"
+}
+_ZONES = ZONE_MINUTES | {"ut": 0, "cst": -360, "mez": 60, "mesz": 120, "met": 60, "mest": 120, "msk": 180}
+_ZONES |= {"ast": -240, "adt": -180, "nst": -210, "ndt": -150, "akst": -540, "akdt": -480, "hst": -600, "brt": -180}
+_ZONES |= {"ist": 330, "hkt": 480, "sgt": 480, "awst": 480, "jst": 540, "kst": 540, "acst": 570, "acdt": 630}
+_ZONES |= {"sast": 120, "wat": 60, "eat": 180, "nzst": 720, "nzdt": 780}
+_CLOCK = re.compile(
+    r"(?<![\d+])(?P<hour>\d\d?)(?:(?::| ?h ?)(?P<minute>\d\d?)(?::(?P<second>\d\d?)(?:[.,](?P<fraction>\d+))?)?|h\b)"
+    r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
+    r"(?: ?(?:gmt|utc?)? ?(?P<sign>[-+])(?P<ahead>\d\d?)(?::?(?P<ahead_minutes>\d\d))?(?!\d))?"
+)
+_CLOCK_WITHOUT_COLON = re.compile(r"(\d \D+ \d+ \d\d)(\d\d)(?= [a-z+-])")
+
+
+def parse_date(text: str | None, language: str | None = None, zone: tzinfo = UTC) -> Instant | None:
+    """None if it is not a date, or could be two. `language` settles 03/04/2024; `zone` is for a time that has none."""
+    if not text or len(text := " ".join(text.split())) > _LONGEST:
+        return None
+    with suppress(ValueError, OverflowError):
+        try:
+            found = datetime.fromisoformat(text)
+        except ValueError:
+            found = _spelt_out(text, language)
+        return instant(found.replace(tzinfo=found.tzinfo or zone).astimezone(UTC))
+    return None
+
+
+def _spelt_out(text: str, language: str | None) -> datetime:
+    text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower().replace("−", "-")))
+    text = _CLOCK_WITHOUT_COLON.sub(r"\1:\2", re.sub(r"\(.*\)", lambda note: re.sub(r"\d", "", note[0]), text))
+    if (clock := _CLOCK.search(text)) is None:
+        return datetime(*_day(text, language))  # noqa: DTZ001
+    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (clock["half"] == "p")
+    before, after = text[: clock.start()], text[clock.end() :]
+    midnight = datetime(*_day(f"{before} {after}", language), tzinfo=_zone(clock, after))
+    if hour > 24 or minute > 59 or second > 60:
+        raise ValueError(text)
+    return midnight + timedelta(hours=hour, minutes=minute, seconds=second + float(f"0.{clock['fraction'] or 0}"))
+
+
+def _zone(clock: re.Match[str], after: str) -> tzinfo | None:
+    if clock["sign"]:
+        ahead = timedelta(hours=int(clock["ahead"]), minutes=int(clock["ahead_minutes"] or 0))
+        return timezone(ahead if clock["sign"] == "+" else -ahead)
+    named = (timezone(timedelta(minutes=_ZONES[word])) for word in re.findall("[a-z]+", after) if word in _ZONES)
+    return next(named, None)
+
+
+def _day(text: str, language: str | None) -> tuple[int, int, int]:
+    numbers = re.findall(r"\d+", text)
+    # The last, since "mar." before it is a Tuesday.
+    months = [_MONTHS[word] for word in re.findall("[a-z]+", text) if word in _MONTHS][-1:]
+    match numbers, months:
+        case [year, month, day], _ if len(year) == 4:
+            return int(year), int(month), int(day)
+        case [first, second, year], _ if re.search(r"\d[-/.]\d+[-/.]\d", text):
+            return _year(year), *_month_and_day(int(first), int(second), "." in text, language)
+        case [year, day], [named] if len(year) == 4:
+            return int(year), named, int(day)
+        case [day, year], [named]:
+            return _year(year), named, int(day)
+    raise ValueError(text)
+
+
+def _month_and_day(first: int, second: int, is_dotted: bool, language: str | None) -> tuple[int, int]:
+    if second > 12 or first == second or (first <= 12 and language == "en-us"):
+        return first, second
+    if first > 12 or is_dotted or language not in (None, "en"):
+        return second, first
+    raise ValueError("either could be the month")
+
+
+def _year(digits: str) -> int:
+    """Two digits are read as RFC 2822 says."""
+    if len(digits) not in (2, 4):
+        raise ValueError(digits)
+    return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 50 else 1900)

@@ -1,0 +1,81 @@
+"""OPML, in which feed readers exchange their lists of sources."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from lxml import etree
+
+from waves.feeds.formats.decoding import decode
+from waves.feeds.formats.document import FormatError
+from waves.feeds.formats.markup import distinct, headline, safe_link, tidy, writable
+from waves.feeds.formats.reading import located
+from waves.feeds.formats.xml_tree import Element, parse_xml
+
+MOST_BYTES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Outline:
+    address: str
+    """As written: it may be a path, which the caller must allow or refuse."""
+    title: str = ""
+    categories: tuple[str, ...] = ()
+    link: str | None = None
+
+
+def read_opml(data: bytes, name: str) -> list[Outline]:
+    """A feed that is listed in several folders comes once, with all of them as categories."""
+    with located(name):
+        if len(data) > MOST_BYTES:
+            raise FormatError(f"is larger than {MOST_BYTES // 10**6} MB. Split the list.")
+        if (root := parse_xml(decode(data), "opml")) is None:
+            raise FormatError("is not OPML. Export the subscriptions from your feed reader as OPML.")
+    outlines: dict[str, Outline] = {}
+    for outline in filter(None, map(_outline, root.iter("{*}outline"))):
+        first = outlines.get(outline.address, outline)
+        outlines[outline.address] = replace(first, categories=distinct(first.categories + outline.categories))
+    return list(outlines.values())
+
+
+def write_opml(outlines: Iterable[Outline]) -> bytes:
+    """A feed goes in the folder of its first category, since many readers know only folders."""
+    root = etree.Element("opml", version="2.0")
+    etree.SubElement(etree.SubElement(root, "head"), "title").text = "WAVES sources"
+    body = etree.SubElement(root, "body")
+    folders = {"": body}
+    for outline in outlines:
+        folder, *others = distinct(outline.categories) or [""]
+        if folder not in folders:
+            folders[folder] = etree.SubElement(body, "outline", text=folder, title=folder)
+        title = tidy(outline.title) or outline.address
+        attributes = {"type": "rss", "text": title, "title": title, "xmlUrl": outline.address}
+        attributes |= {"htmlUrl": outline.link or "", "category": ",".join(others)}
+        etree.SubElement(folders[folder], "outline", {key: writable(text) for key, text in attributes.items() if text})
+    return etree.tostring(root, encoding="utf-8", xml_declaration=True, pretty_print=True)
+
+
+def _outline(element: Element) -> Outline | None:
+    found = _attributes(element)
+    address = found.get("xmlurl") or (found.get("url") if found.get("type", "").lower() in ("rss", "atom") else None)
+    if not address:
+        return None
+    folders = [_title(each) for each in element.iterancestors("{*}outline") if "xmlurl" not in _attributes(each)]
+    tags = [
+        part for tag in found.get("category", "").split(",") for part in (tag.split("/") if tag[:1] == "/" else [tag])
+    ]
+    return Outline(
+        address=re.sub(r"^feed:(?=https?:)", "", re.sub(r"^feed://", "http://", address)),
+        title="" if _title(element) == address else _title(element),
+        categories=distinct([*reversed(folders), *tags]),
+        link=safe_link(found.get("htmlurl")),
+    )
+
+
+def _title(element: Element) -> str:
+    found = _attributes(element)
+    return headline(found.get("text") or found.get("title") or "")
+
+
+def _attributes(element: Element) -> dict[str, str]:
+    return {name.lower(): value.strip() for name, value in element.items()}

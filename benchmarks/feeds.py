@@ -42,7 +42,7 @@ def build(streams: dict[str, Stream], strategy: Strategy = "fullest", threads: i
 
 
 def run_shared(graph: Graph, batches: Batches) -> Run:
-    results = defaultdict(list)
+    results: dict[str, list[Result]] = defaultdict(list)
     started = time.process_time()
     for items, now in batches:
         for name, found in graph.evaluate(items, now).items():

@@ -2,6 +2,7 @@
 
 import os
 import ssl
+from pathlib import Path
 from typing import Any
 
 from waves.errors import InputError
@@ -9,10 +10,11 @@ from waves.site import Site
 from waves.site.live import Kafka, Redis, Server
 
 
-def kafka_options(site: Site, kafka: Kafka) -> dict[str, Any]:
+def kafka_options(settings: Path, table: str, kafka: Kafka) -> dict[str, Any]:
+    """`kafka` was read from that `table` of the file `settings`."""
     options: dict[str, Any] = {"bootstrap_servers": list(kafka.servers)}
     if kafka.uses_tls:
-        ca, certificate, key, password = _certificates(site, kafka, "live.kafka")
+        ca, certificate, key, password = _certificates(settings, kafka, table)
         options |= {"ssl_cafile": ca, "ssl_certfile": certificate, "ssl_keyfile": key, "ssl_password": password}
         options["security_protocol"] = "SSL"
     if kafka.sasl:
@@ -20,35 +22,35 @@ def kafka_options(site: Site, kafka: Kafka) -> dict[str, Any]:
             "security_protocol": "SASL_SSL" if kafka.uses_tls else "SASL_PLAINTEXT",
             "sasl_mechanism": kafka.sasl,
             "sasl_plain_username": kafka.user,
-            "sasl_plain_password": _password(site, kafka, "live.kafka"),
+            "sasl_plain_password": _password(settings, kafka, table),
         }
     return options
 
 
 def redis_options(site: Site, redis: Redis) -> dict[str, Any]:
-    options = {"username": redis.user, "password": _password(site, redis, "live.redis")}
+    settings = site.folder / "site.toml"
+    options = {"username": redis.user, "password": _password(settings, redis, "live.redis")}
     if redis.uses_tls:
-        ca, certificate, key, password = _certificates(site, redis, "live.redis")
+        ca, certificate, key, password = _certificates(settings, redis, "live.redis")
         options |= {"ssl_ca_certs": ca, "ssl_certfile": certificate, "ssl_keyfile": key, "ssl_password": password}
     return options
 
 
-def _password(site: Site, server: Server, table: str) -> str | None:
+def _password(settings: Path, server: Server, table: str) -> str | None:
     password = os.environ.get(server.password_variable) or None
     if server.user and not password:
         cause = f"{table}.user has no password. Put it in the environment variable {server.password_variable}."
-        raise InputError(cause, site.folder / "site.toml")
+        raise InputError(cause, settings)
     return password
 
 
-def _certificates(site: Site, server: Server, table: str) -> tuple[str | None, ...]:
+def _certificates(settings: Path, server: Server, table: str) -> tuple[str | None, ...]:
     """The three paths and the key's password, tried here, since a client would only say that it cannot connect."""
     names = {"ca_file": server.ca_file, "cert_file": server.cert_file, "key_file": server.key_file}
-    paths = {key: str(site.folder / name) for key, name in names.items() if name}
+    paths = {key: str(settings.parent / name) for key, name in names.items() if name}
     password = os.environ.get(server.key_password_variable) or None
-    settings = site.folder / "site.toml"
     for key, path in paths.items():
-        if not (site.folder / path).is_file() or not os.access(path, os.R_OK):
+        if not Path(path).is_file() or not os.access(path, os.R_OK):
             raise InputError(f"{table}.{key}: there is no file that can be read at {path}. Correct it.", settings)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:

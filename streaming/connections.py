@@ -1,17 +1,16 @@
 """Opens clients to a site's Kafka and Redis."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError
-from kafka.net import KafkaNetClient
 from redis import Redis, RedisError
 
 from streaming.access import kafka_options, redis_options
-from streaming.diagnosis import check_kafka, check_redis
+from streaming.clients import KafkaClients
+from streaming.diagnosis import check_redis
 from streaming.names import Names
 from streaming.servers.addresses import running_addresses
 from streaming.servers.ports import LOOPBACK
@@ -25,15 +24,13 @@ OUTAGES = (KafkaError, RedisError)
 LARGEST_MESSAGE = 1_000_000
 """In bytes, headers apart. Any broker takes this much."""
 
-Client = TypeVar("Client")
-
 
 class NotRunning(WavesError):
     """The site needs a server of `waves up`, which does not run."""
 
 
 @dataclass(frozen=True)
-class Connections:
+class Connections(KafkaClients):
     names: Names
     kafka_options: dict[str, Any] = field(repr=False)
     redis_url: str
@@ -63,7 +60,9 @@ class Connections:
             )
         return cls(
             names,
-            kafka_options(site, live.kafka) if live.kafka else {"bootstrap_servers": [f"{LOOPBACK}:{ports['kafka']}"]},
+            kafka_options(site.folder / "site.toml", "live.kafka", live.kafka)
+            if live.kafka
+            else {"bootstrap_servers": [f"{LOOPBACK}:{ports['kafka']}"]},
             live.redis.url if live.redis else f"redis://{LOOPBACK}:{ports['redis']}/0",
             redis_options(site, live.redis) if live.redis else {},
             min(live.retention, site.settings.customer_retention_days * DAY),
@@ -72,7 +71,7 @@ class Connections:
 
     def check(self) -> None:
         """Raises WavesError, with cause and remedy, unless both servers answer and accept us."""
-        check_kafka(self._options({}))
+        self.check_kafka("[live.kafka]")
         with self.redis() as client:
             check_redis(client, self.redis_url, self.names.key("check"), self.names.key("*"))
 
@@ -87,38 +86,6 @@ class Connections:
                 f"{'Redis' if isinstance(error, RedisError) else 'Kafka'} failed ({error}). {remedy}"
             ) from None
 
-    def producer(self, **options: Any) -> KafkaProducer:
-        defaults = {"acks": "all", "allow_auto_create_topics": False, "max_block_ms": 10_000}
-        return self._open(KafkaProducer, defaults | options)
-
-    def consumer(self, group: str | None = None, **options: Any) -> KafkaConsumer:
-        """It commits only when told to."""
-        defaults = {"group_id": group, "enable_auto_commit": False, "allow_auto_create_topics": False}
-        return self._open(KafkaConsumer, defaults | {"auto_offset_reset": "earliest"} | options)
-
-    def admin(self) -> KafkaAdminClient:
-        return self._open(KafkaAdminClient, {})
-
     def redis(self, **options: Any) -> Redis:
         defaults = {"socket_timeout": 10, "socket_connect_timeout": 2}
         return Redis.from_url(self.redis_url, **defaults | self.redis_options | options)
-
-    def _open(self, kind: Callable[..., Client], options: dict[str, Any]) -> Client:
-        """A client that cannot reach the broker leaves its thread and sockets behind, at each try of a long outage."""
-        with ExitStack() as on_failure:
-
-            def network(**settings: Any) -> KafkaNetClient:
-                opened = KafkaNetClient(**settings)
-                on_failure.callback(opened.close)
-                return opened
-
-            client = kind(**self._options({"kafka_client": network} | options))
-            on_failure.pop_all()
-            return client
-
-    def _options(self, own: dict[str, Any]) -> dict[str, Any]:
-        return (
-            {"client_id": "waves", "bootstrap_timeout_ms": 5_000, "reconnect_backoff_max_ms": 1_000}
-            | self.kafka_options
-            | own
-        )

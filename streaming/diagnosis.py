@@ -47,12 +47,12 @@ _REDIS = {
 }
 
 
-def check_kafka(options: dict[str, Any]) -> None:
+def check_kafka(options: dict[str, Any], table: str) -> None:
     failure = _kafka_failure(options)
     if failure:
         server, error = failure
         signs = _KAFKA_WITH_SASL if "sasl_mechanism" in options else _KAFKA
-        advice = _advice(signs, error).format(table="[live.kafka]", variable=live.Kafka.password_variable)
+        advice = _advice(signs, error).format(table=table, variable=live.Kafka.password_variable)
         raise WavesError(f"Kafka at {server} {advice}.")
 
 

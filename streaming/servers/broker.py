@@ -1,4 +1,4 @@
-"""An Apache Kafka broker that is its own controller, on loopback."""
+"""An Apache Kafka broker on loopback, which is also a controller: its own, or one of a cluster's."""
 
 import base64
 import shutil
@@ -7,6 +7,7 @@ import subprocess
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from streaming.servers.ports import LOOPBACK, free_port, reply, require_free
 from streaming.servers.service import Service
@@ -32,7 +33,6 @@ _JAVA_OPTIONS = (
 )
 _SETTINGS = {
     "process.roles": "broker,controller",
-    "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
     "auto.create.topics.enable": "false",
@@ -62,46 +62,67 @@ _CORRELATION = b"wave"
 _API_VERSIONS = struct.pack(">ihh4sh", 10, 18, 0, _CORRELATION, -1)
 
 
+class Seat(NamedTuple):
+    """A broker's place in a cluster."""
+
+    cluster: str
+    node: int
+    """From 1."""
+    controller_ports: tuple[int, ...]
+    """Of every node, in order."""
+
+
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class Broker(Service):
     ready_sign = "Kafka Server started"
     start_s = 600.0
     """After a crash, it first checks the end of each topic."""
 
-    def __init__(self, folder: Path, port: int, log: Path, settings: Mapping[str, object] | None = None) -> None:
+    def __init__(
+        self, folder: Path, port: int, log: Path, settings: Mapping[str, object] | None = None, seat: Seat | None = None
+    ) -> None:
         """`settings` are Kafka's own, and replace ours. Their `listeners` are added to ours."""
-        super().__init__("Kafka", log)
+        super().__init__(f"Kafka broker {seat.node}" if seat else "Kafka", log)
         self.folder: Path = folder.absolute()
         self.port = port
         self.address = f"{LOOPBACK}:{port}"
         self._settings = dict(settings or {})
+        self._seat = seat
 
     def prepare(self) -> list[str]:
-        require_free(self.port, self.name, "kafka_port under [live]")
+        if self._seat is None:
+            require_free(self.port, self.name, "kafka_port under [live]")
+        seat = self._seat or Seat(new_cluster_id(), 1, (free_port(self.port),))
         command = [java(), *_JAVA_OPTIONS, "-cp", class_path(*LIBRARIES)]
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (self.folder / "data").is_dir():
-            self._format(command)
-        return [*command, "kafka.Kafka", self._configure("data")]
+            self._format(command, seat)
+        return [*command, "kafka.Kafka", self._configure("data", seat)]
 
     def answers(self) -> bool:
         return reply(self.port, _API_VERSIONS, 8)[4:] == _CORRELATION
 
-    def _configure(self, data: str) -> str:
+    def _configure(self, data: str, seat: Seat) -> str:
         """`data` is relative, since a comma in the site's path would make two folders of it."""
-        controller = f"{LOOPBACK}:{free_port(self.port)}"
+        controller = f"{LOOPBACK}:{seat.controller_ports[seat.node - 1]}"
+        voters = ",".join(f"{node}@{LOOPBACK}:{port}" for node, port in enumerate(seat.controller_ports, 1))
         listeners = [f"PLAINTEXT://{self.address}", f"CONTROLLER://{controller}", self._settings.get("listeners")]
-        settings = _SETTINGS | self._settings | {"log.dirs": data, "controller.quorum.voters": f"1@{controller}"}
+        settings = (
+            _SETTINGS | self._settings | {"log.dirs": data, "node.id": seat.node, "controller.quorum.voters": voters}
+        )
         settings["listeners"] = ",".join(str(each) for each in listeners if each)
         file = self.folder / "server.properties"
         file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         return str(file)
 
-    def _format(self, command: list[str]) -> None:
+    def _format(self, command: list[str], seat: Seat) -> None:
         for remains in self.folder.glob("draft-*"):
             shutil.rmtree(remains, ignore_errors=True)
         draft = self.folder / f"draft-{unique_name()}"
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        arguments = ["format", f"--cluster-id={cluster}", "--config", self._configure(draft.name)]
+        arguments = ["format", f"--cluster-id={seat.cluster}", "--config", self._configure(draft.name, seat)]
         with self.log.open("ab") as log:
             tool = subprocess.run(
                 [*command, "kafka.tools.StorageTool", *arguments], cwd=self.folder, stdout=log, stderr=log, check=False

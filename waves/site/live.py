@@ -35,7 +35,7 @@ class Server(Table):
             table = {cls._address_key: table}
         if isinstance(table, dict) and _has_secret(table):
             raise ValueError(
-                f"a password does not belong in site.toml, nor an account in an address. Write user = ..., "
+                f"a password does not belong in this file, nor an account in an address. Write user = ..., "
                 f"and put the password in the environment variable {cls.password_variable}"
             )
         return table

@@ -6,7 +6,7 @@ import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -23,6 +23,8 @@ from waves.site.live import Kafka, Live, Redis
 from waves.site.model import Site, did_you_mean
 from waves.site.settings import Cost, Schedule, SectorEntry, SensorEntry, Settings, Tank
 from waves.site.sources import Source
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Cost, Schedule, Source)
 _TABLES += (Console, Airflow, Live, Kafka, Redis)
@@ -57,6 +59,17 @@ def load_folder(folder: Path) -> Site:
     except ValidationError as error:
         path, cause = _explain(error.errors()[0])
         raise InputError(f"{'.'.join(map(str, path))}: {cause}", file, _line_of(path, text)) from None
+
+
+def load_table(file: Path, model: type[Model]) -> Model:
+    """Any other file of settings. Raises InputError, with file and line, on its first mistake."""
+    text = read_text(file)
+    try:
+        return model.model_validate(_parse_toml(text, file))
+    except ValidationError as error:
+        path, cause = _explain(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden"), model)
+        place = ".".join(key for key in path if isinstance(key, str))
+        raise InputError(f"{place}: {cause}" if place else cause, file, _line_of(path, text)) from None
 
 
 def _stands_alone(folder: Path) -> bool:
@@ -143,23 +156,22 @@ def _read_fleet(file: Path) -> tuple[dict[str, list[dict[str, Any]]], dict[str |
     return sensors, lines
 
 
-def _explain(error: ErrorDetails) -> Mistake:
+def _explain(error: ErrorDetails, top: type[BaseModel] = Settings) -> Mistake:
     path = error["loc"]
     match error["type"]:
         case "extra_forbidden":
             if len(path) > 1 and isinstance(error["input"], dict):
                 return path, 'unknown key. If this is a name with a dot in it, quote it: "A.B" = { ... }.'
-            if len(path) > 1 and path[-1] in Settings.model_fields:
+            if len(path) > 1 and path[-1] in top.model_fields:
                 return path, "this key belongs at the top of the file, above the first [table]."
             return path, "unknown key." + (
-                did_you_mean(str(path[-1]), _KEYS - {path[-1]} if len(path) > 1 else Settings.model_fields)
-                or " Remove it."
+                did_you_mean(str(path[-1]), _KEYS - {path[-1]} if len(path) > 1 else top.model_fields) or " Remove it."
             )
         case "missing":
             return path, "this key is required. Add it."
         case "value_error":
             return path, f"{error['ctx']['error']}."
-        case "model_type" if path[1:] and path[1] in Settings.model_fields:
+        case "model_type" if path[1:] and path[1] in top.model_fields:
             return path, "this key belongs at the top of the file, above the first [table]."
         case "too_short":
             return path, "the list is empty. Give it an entry, or remove it."

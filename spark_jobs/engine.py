@@ -5,7 +5,6 @@ offsets, triggers and checkpoints, and each micro-batch runs the same pure step 
 """
 
 import logging
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -14,14 +13,13 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
 from spark_jobs.backend import SparkBackend, literal_path
 from spark_jobs.batches import Batches
-from spark_jobs.session import spark_session
+from spark_jobs.session import SPARK_ERRORS, failure_of, spark_session
 from waves.engines import Replay
 from waves.errors import WavesError
 from waves.filters import Step, advance
@@ -37,8 +35,6 @@ READINGS_SCHEMA = (
     "sensor string, time long, value double, quality string, measures string, "
     "since long, delivery int, event decimal(20, 0), duration double"
 )
-_SPARK_ERRORS = (PySparkException, Py4JError)
-_PY4J_PREAMBLE = re.compile(r"\AAn error occurred while calling .*\n: (?:[\w.$]+: )?")
 
 
 class SparkEngine:
@@ -61,13 +57,10 @@ def logged_session(site: Site | None, scratch: Path, remedy: str = "") -> Iterat
     log_file = (site.var / "logs" if site else scratch) / "spark.log"
     try:
         yield spark_session(site.settings.spark if site else {}, log_file)
-    except _SPARK_ERRORS as error:
-        log_file.parent.mkdir(exist_ok=True)
-        with log_file.open("a", encoding="utf-8") as output:
-            print(error, file=output)
+    except SPARK_ERRORS as error:
+        failure = failure_of(error, log_file)
         kept = log_file if site else shutil.copy(log_file, tempfile.mkdtemp(prefix="waves-"))
-        cause = _PY4J_PREAMBLE.sub("", str(error).strip()).partition("\n")[0][:200]
-        raise WavesError(f"Spark failed: {cause}\nSee {kept}.{remedy}") from error
+        raise WavesError(f"{failure}\nSee {kept}.{remedy}") from error
 
 
 def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
@@ -77,7 +70,7 @@ def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
         resuming = batches.checkpoint.exists()
         try:
             query, done = stack.enter_context(_started(spark, replay, batches))
-        except (*_SPARK_ERRORS, OSError, ValueError):
+        except (*SPARK_ERRORS, OSError, ValueError):
             if not resuming:
                 raise
             log.warning("The checkpoint of an interrupted run is unusable, so the replay starts over")

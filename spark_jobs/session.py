@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import tempfile
 import warnings
@@ -9,7 +10,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
@@ -18,6 +21,8 @@ from waves.jars import java
 
 log = logging.getLogger(__name__)
 
+SPARK_ERRORS = (PySparkException, Py4JError)
+_PY4J_PREAMBLE = re.compile(r"\AAn error occurred while calling .*\n: (?:[\w.$]+: )?")
 _LOG_BYTES = 20_000_000
 
 _DEFAULTS = {
@@ -31,7 +36,6 @@ _DEFAULTS = {
     "spark.sql.streaming.pollingDelay": "25ms",
 }
 _LOCAL = {
-    "spark.master": "local[*]",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.memory": "2g",
@@ -45,8 +49,11 @@ _LOCAL = {
 }
 
 
-def spark_session(settings: Mapping[str, Any], log_file: Path) -> SparkSession:
-    """The process's one session. `settings` is the site's [spark] table, whose keys may leave out "spark."."""
+def spark_session(settings: Mapping[str, Any], log_file: Path, threads: int | None = None) -> SparkSession:
+    """The process's one session. `settings` is the site's [spark] table, whose keys may leave out "spark.".
+
+    With no master named, it runs here, in as many `threads` as there are cores unless told.
+    """
     # Only Arrow tables cross between Python and Spark here, never pandas frames.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     own = dict(_flatten(settings))
@@ -57,7 +64,8 @@ def spark_session(settings: Mapping[str, Any], log_file: Path) -> SparkSession:
         if local:
             # The general path runs in Python workers, which need this environment's packages.
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        conf = SparkConf().setAll(list((_DEFAULTS | (_LOCAL if local else {}) | own).items()))
+        here = _LOCAL | {"spark.master": f"local[{threads or '*'}]"} if local else {}
+        conf = SparkConf().setAll(list((_DEFAULTS | here | own).items()))
         log.info("Starting Spark; its log is %s", log_file)
         log_file.parent.mkdir(parents=True, exist_ok=True)
         if log_file.exists() and log_file.stat().st_size > _LOG_BYTES:
@@ -69,6 +77,14 @@ def spark_session(settings: Mapping[str, Any], log_file: Path) -> SparkSession:
     # Generated SQL gives local time its zone explicitly, and expects none anywhere else.
     spark.conf.set("spark.sql.session.timeZone", "UTC")
     return spark
+
+
+def failure_of(error: Exception, log_file: Path) -> str:
+    """One line of it. The rest, which is pages long, goes to the log."""
+    log_file.parent.mkdir(parents=True, exist_ok=True)
+    with log_file.open("a", encoding="utf-8") as output:
+        print(error, file=output)
+    return "Spark failed: " + _PY4J_PREAMBLE.sub("", str(error).strip()).partition("\n")[0][:200]
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

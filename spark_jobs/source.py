@@ -12,6 +12,7 @@ from typing import Any
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
 
+from streaming.clients import KafkaClients
 from streaming.connections import Connections
 from waves.errors import WavesError
 from waves.jars import jars
@@ -24,7 +25,6 @@ _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE--
 
 def read_topics(spark: SparkSession, connections: Connections, offsets: Mapping[str, int], most: int) -> DataFrame:
     """The messages of each topic from its offset on, about `most` of them in a micro-batch."""
-    _add_connector(spark)
     options = {
         "assign": json.dumps({topic: [0] for topic in offsets}),
         "startingOffsets": json.dumps({topic: {"0": offset} for topic, offset in offsets.items()}),
@@ -35,8 +35,14 @@ def read_topics(spark: SparkSession, connections: Connections, offsets: Mapping[
         "groupIdPrefix": f"{connections.names.prefix}.spark",
         "kafka.allow.auto.create.topics": "false",
     }
-    options |= {f"kafka.{key}": value for key, value in _java_options(connections.kafka_options).items()}
+    options |= connect(spark, connections)
     return spark.readStream.format("kafka").options(**options).load().select("topic", "offset", "headers", "value")
+
+
+def connect(spark: SparkSession, clients: KafkaClients) -> dict[str, str]:
+    """Give the session Kafka's source and sink. Returns the options with which they reach that cluster."""
+    _add_connector(spark)
+    return {f"kafka.{key}": value for key, value in _java_options(clients.kafka_options).items()}
 
 
 def _add_connector(spark: SparkSession) -> None:

@@ -1,0 +1,117 @@
+"""Pairs the entries that a source holds with those seen before. What is left over is new.
+
+The rules run from the surest to the weakest, and each sees only what the earlier ones left. The first pairs also show
+whether this source keeps its ids and dates from one poll to the next, which decides how far they are believed.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Hashable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from waves.feeds.acquisition.marks import Marks, agree, differ, digest, is_another_article, resemble
+
+# Thousands of entries may share a mark. Trying only the latest keeps a poll linear.
+_MOST_CANDIDATES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    uid: str
+    marks: Marks
+    is_held: bool
+    """Whether the source still had it at the last poll."""
+
+
+class Recognition:
+    """`pairs` gives the earlier sighting of each entry that has one. `seen` comes latest first."""
+
+    def __init__(self, entries: Sequence[Marks], seen: Sequence[Seen], home: str) -> None:
+        self.pairs: dict[Marks, Seen] = {}
+        self._entries, self._seen, self._home = entries, seen, home
+        self._shared = _repeated(entries) | _repeated([each.marks for each in seen if each.is_held])
+
+        self._pair(lambda marks: marks)
+        self._keeps_dates = any(marks.published for marks in self.pairs)
+        self._pair(lambda marks: marks[:4], self._is_redated)
+        self._keeps_ids = any(self._own(marks, "id") for marks in self.pairs)
+        self._pair(lambda marks: marks[1:], self._is_renamed)
+        self._pair(lambda marks: marks[1:4], self._is_renamed_and_redated)
+        self._changes_ids = not self._keeps_ids and any(differ(new.id, old.marks.id) for new, old in self.pairs.items())
+        self._pair(lambda marks: self._own(marks, "id"), self._is_edited)
+        self._pair(lambda marks: self._own(marks, "link"), self._is_same_page)
+        self._pair(lambda marks: self._own(marks, "title"), self._is_reworded)
+        self._pair(lambda marks: self._own(marks, "text"), self._is_reworded)
+
+    def uid(self, marks: Marks, taken: Container[str]) -> str:
+        """Made of what any source would say of the article, and unlike every uid that this source has `taken`."""
+        uid = digest(marks.link, marks.title) if self._own(marks, "link") else digest(*marks)
+        while uid in taken:
+            uid = digest(uid, *marks)
+        return uid
+
+    def _pair(
+        self, key: Callable[[Marks], Hashable], accepts: Callable[[Marks, Seen], bool] = lambda new, old: True
+    ) -> None:
+        if not (unpaired := [marks for marks in self._entries if marks not in self.pairs]):
+            return
+        paired = {each.uid for each in self.pairs.values()}
+        candidates: defaultdict[Hashable, list[Seen]] = defaultdict(list)
+        for old in self._seen:
+            if old.uid not in paired and (value := key(old.marks)):
+                candidates[value].append(old)
+        for new in unpaired:
+            alike = candidates[key(new)]
+            if found := next((old for old in islice(alike, _MOST_CANDIDATES) if accepts(new, old)), None):
+                self.pairs[new] = found
+                alike.remove(found)
+
+    def _own(self, marks: Marks, name: str) -> str:
+        """The mark, unless it is shared with other entries or only leads to the site."""
+        value: str = getattr(marks, name)
+        is_home = name == "link" and (value == self._home or not set(value[2:]) & set("/?#"))
+        return "" if is_home or (name, value) in self._shared else value
+
+    def _is_redated(self, new: Marks, old: Seen) -> bool:
+        """If not, the same words with a later date are a notice that recurs."""
+        return bool(self._own(new, "id") or self._own(new, "link")) or old.is_held or not self._keeps_dates
+
+    def _is_renamed(self, new: Marks, old: Seen) -> bool:
+        has_witness = bool(self._own(new, "link") or new.published)
+        return has_witness or not (self._keeps_ids and differ(new.id, old.marks.id))
+
+    def _is_renamed_and_redated(self, new: Marks, old: Seen) -> bool:
+        if self._keeps_dates or (self._keeps_ids and differ(new.id, old.marks.id)):
+            return False
+        # One entry alone, with a new id and a new date, is more likely a notice that recurs.
+        return bool(self._own(new, "link")) or (len(self._entries) > 1 and not self._keeps_ids)
+
+    def _is_edited(self, new: Marks, old: Seen) -> bool:
+        return not self._changes_ids and not is_another_article(self._telling(new), self._telling(old.marks))
+
+    def _is_same_page(self, new: Marks, old: Seen) -> bool:
+        if self._changes_ids or not differ(self._own(new, "id"), self._own(old.marks, "id")):
+            return not is_another_article(self._telling(new)._replace(id=""), self._telling(old.marks))
+        return new.title == old.marks.title and not differ(new.published, old.marks.published)
+
+    def _is_reworded(self, new: Marks, old: Seen) -> bool:
+        """One of the title and the text is as it was, and there is neither an id nor a link to go by."""
+        before = old.marks
+        is_same_wording = (new.title, new.text) == (before.title, before.text)
+        has_new_id = differ(self._own(new, "id"), self._own(before, "id")) and not self._changes_ids
+        if differ(new.published, before.published) or (has_new_id and (self._keeps_ids or not is_same_wording)):
+            return False
+        if differ(new.link, before.link):
+            has_two = agree(new.published, before.published) or (agree(new.title, before.title) and bool(new.text))
+            return old.is_held and has_two and (is_same_wording or agree(self._own(new, "text"), before.text))
+        is_alike = all(resemble(*pair) or not differ(*pair) for pair in zip(new[2:4], before[2:4], strict=True))
+        return agree(new.published, before.published) or (old.is_held and is_alike)
+
+    def _telling(self, marks: Marks) -> Marks:
+        """What many entries share says nothing of any one."""
+        return marks._replace(**{name: self._own(marks, name) for name in ("link", "title", "text")})
+
+
+def _repeated(entries: Sequence[Marks]) -> set[tuple[str, object]]:
+    counts = Counter(pair for marks in entries for pair in zip(Marks._fields, marks, strict=True))
+    return {pair for pair, count in counts.items() if count > 1}

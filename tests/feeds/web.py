@@ -65,10 +65,10 @@ class Web(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, tls=None, host="127.0.0.1", port=0):
+        super().__init__((host, port), _Handler)
         self.pages, self.requests, self.closing = {}, [], Event()
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
 

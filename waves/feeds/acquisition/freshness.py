@@ -55,7 +55,9 @@ class Activity:
         kept = 0.5 ** (hours / _HALF_LIFE_HOURS)
         if has_overflowed:
             # More came than can be counted, and the past is a poor guide.
-            return replace(self, items=self.items * kept / 2 + 1.5 * new, hours=self.hours * kept / 2 + hours, length=new)
+            return replace(
+                self, items=self.items * kept / 2 + 1.5 * new, hours=self.hours * kept / 2 + hours, length=new
+            )
         return replace(
             self, items=self.items * kept + new, hours=self.hours * kept + hours, length=max(length, self.length)
         )

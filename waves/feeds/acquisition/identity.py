@@ -4,6 +4,7 @@ The rules run from the surest to the weakest, and each sees only what the earlie
 whether this source keeps its ids and dates from one poll to the next, which decides how far they are believed.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass
@@ -33,12 +34,15 @@ class Recognition:
 
         self._pair(lambda marks: marks)
         self._keeps_dates = any(marks.published for marks in self.pairs)
-        self._pair(lambda marks: marks[:4], self._is_redated)
-        self._keeps_ids = any(self._own(marks, "id") for marks in self.pairs)
-        self._pair(lambda marks: marks[1:], self._is_renamed)
-        self._pair(lambda marks: marks[1:4], self._is_renamed_and_redated)
-        self._changes_ids = not self._keeps_ids and any(differ(new.id, old.marks.id) for new, old in self.pairs.items())
-        self._pair(lambda marks: self._own(marks, "id"), self._is_edited)
+        self._pair(lambda marks: (marks.id, marks.link, marks.wording), self._is_redated)
+        self._pair(lambda marks: self._own(marks, "id") and (marks.id, marks.wording))
+        self._keeps_ids = any(self._own(marks, "id") for marks in self.pairs) and not _reuses_ids(seen)
+        self._pair(lambda marks: (marks.link, marks.wording, marks.published), self._is_renamed)
+        self._pair(lambda marks: (marks.link, marks.wording), self._is_renamed_and_redated)
+        self._pair(lambda marks: marks.wording, self._is_moved)
+        is_renaming = not self._keeps_ids and any(differ(new.id, old.marks.id) for new, old in self.pairs.items())
+        self._believes_ids = not (is_renaming or _reuses_ids(seen))
+        self._pair(lambda marks: self._believes_ids and self._own(marks, "id"), self._is_edited)
         self._pair(lambda marks: self._own(marks, "link"), self._is_same_page)
         self._pair(lambda marks: self._own(marks, "title"), self._is_reworded)
         self._pair(lambda marks: self._own(marks, "text"), self._is_reworded)
@@ -69,49 +73,65 @@ class Recognition:
     def _own(self, marks: Marks, name: str) -> str:
         """The mark, unless it is shared with other entries or only leads to the site."""
         value: str = getattr(marks, name)
-        is_home = name == "link" and (value == self._home or not set(value[2:]) & set("/?#"))
+        is_home = name == "link" and (value == self._home or re.fullmatch(r"//[^/?#]*", value))
         return "" if is_home or (name, value) in self._shared else value
+
+    def _telling(self, marks: Marks) -> Marks:
+        """What many entries share says nothing of any one."""
+        published = None if ("published", marks.published) in self._shared else marks.published
+        return Marks(marks.id, self._own(marks, "link"), self._own(marks, "title"), self._own(marks, "text"), published)
 
     def _is_redated(self, new: Marks, old: Seen) -> bool:
         """If not, the same words with a later date are a notice that recurs."""
         return bool(self._own(new, "id") or self._own(new, "link")) or old.is_held or not self._keeps_dates
 
     def _is_renamed(self, new: Marks, old: Seen) -> bool:
-        has_witness = bool(self._own(new, "link") or new.published)
-        return has_witness or not (self._keeps_ids and differ(new.id, old.marks.id))
+        has_witness = bool(self._own(new, "link") or (new.published and any(new.wording)))
+        return has_witness or (any(new.wording) and not self._has_new_id(new, old))
 
     def _is_renamed_and_redated(self, new: Marks, old: Seen) -> bool:
-        if self._keeps_dates or (self._keeps_ids and differ(new.id, old.marks.id)):
+        if self._has_new_id(new, old) or self._has_new_date(new, old):
             return False
-        # One entry alone, with a new id and a new date, is more likely a notice that recurs.
-        return bool(self._own(new, "link")) or (len(self._entries) > 1 and not self._keeps_ids)
+        return bool(self._own(new, "link")) or any(new.wording)
+
+    def _is_moved(self, new: Marks, old: Seen) -> bool:
+        """The same words at another link, which may hold a session's number."""
+        if self._has_new_id(new, old) or self._has_new_date(new, old):
+            return False
+        return bool(self._own(new, "text") or (self._own(new, "title") and agree(new.published, old.marks.published)))
 
     def _is_edited(self, new: Marks, old: Seen) -> bool:
-        return not self._changes_ids and not is_another_article(self._telling(new), self._telling(old.marks))
+        return not is_another_article(self._telling(new), self._telling(old.marks))
 
     def _is_same_page(self, new: Marks, old: Seen) -> bool:
-        if self._changes_ids or not differ(self._own(new, "id"), self._own(old.marks, "id")):
-            return not is_another_article(self._telling(new)._replace(id=""), self._telling(old.marks))
-        return new.title == old.marks.title and not differ(new.published, old.marks.published)
+        if self._believes_ids and differ(self._own(new, "id"), self._own(old.marks, "id")):
+            return new.title == old.marks.title and not differ(new.published, old.marks.published)
+        return not is_another_article(self._telling(new)._replace(id=""), self._telling(old.marks))
 
     def _is_reworded(self, new: Marks, old: Seen) -> bool:
         """One of the title and the text is as it was, and there is neither an id nor a link to go by."""
         before = old.marks
-        is_same_wording = (new.title, new.text) == (before.title, before.text)
-        has_new_id = differ(self._own(new, "id"), self._own(before, "id")) and not self._changes_ids
-        if differ(new.published, before.published) or (has_new_id and (self._keeps_ids or not is_same_wording)):
+        has_new_id = self._believes_ids and differ(self._own(new, "id"), self._own(before, "id"))
+        if has_new_id or differ(new.link, before.link) or differ(new.published, before.published):
             return False
-        if differ(new.link, before.link):
-            has_two = agree(new.published, before.published) or (agree(new.title, before.title) and bool(new.text))
-            return old.is_held and has_two and (is_same_wording or agree(self._own(new, "text"), before.text))
-        is_alike = all(resemble(*pair) or not differ(*pair) for pair in zip(new[2:4], before[2:4], strict=True))
-        return agree(new.published, before.published) or (old.is_held and is_alike)
+        is_alike = all(resemble(*pair) or not differ(*pair) for pair in zip(new.wording, before.wording, strict=True))
+        return agree(self._telling(new).published, before.published) or (old.is_held and is_alike)
 
-    def _telling(self, marks: Marks) -> Marks:
-        """What many entries share says nothing of any one."""
-        return marks._replace(**{name: self._own(marks, name) for name in ("link", "title", "text")})
+    def _has_new_id(self, new: Marks, old: Seen) -> bool:
+        return self._keeps_ids and differ(new.id, old.marks.id)
+
+    def _has_new_date(self, new: Marks, old: Seen) -> bool:
+        """One entry alone shows nothing of its source's dates, so they are believed unless it keeps its own link."""
+        is_alone = len(self._entries) == 1 and not agree(self._own(new, "link"), old.marks.link)
+        return (self._keeps_dates or is_alone) and differ(new.published, old.marks.published)
 
 
 def _repeated(entries: Sequence[Marks]) -> set[tuple[str, object]]:
     counts = Counter(pair for marks in entries for pair in zip(Marks._fields, marks, strict=True))
     return {pair for pair, count in counts.items() if count > 1}
+
+
+def _reuses_ids(seen: Sequence[Seen]) -> bool:
+    """Whether that is the source's habit, as where an id is a place in the list, and not one slip."""
+    counts = Counter(each.marks.id for each in seen if each.marks.id)
+    return 2 * sum(count for count in counts.values() if count > 1) > counts.total()

@@ -24,6 +24,10 @@ class Marks(NamedTuple):
     text: str
     published: Instant | None
 
+    @property
+    def wording(self) -> tuple[str, str]:
+        return self.title, self.text
+
     @classmethod
     def of(cls, entry: Entry) -> Self:
         link = entry.link or next((each.url for each in entry.enclosures), "")
@@ -61,16 +65,17 @@ def resemble(one: str, other: str) -> bool:
 
 def is_another_article(new: Marks, old: Marks) -> bool:
     """Of two entries with one id or one link: has it been given to another article, or has this one been edited?"""
-    wordings = (new.title, old.title), (new.text, old.text)
+    wordings = list(zip(new.wording, old.wording, strict=True))
+    changes = sum(differ(*pair) for pair in wordings) - sum(agree(*pair) for pair in wordings)
+    is_alike = any(resemble(*pair) for pair in wordings)
+    is_redated, is_of_one_date = differ(new.published, old.published), agree(new.published, old.published)
     if differ(new.link, old.link):
-        if agree(new.published, old.published) and any(resemble(*pair) for pair in wordings):
-            return False
-        changes = sum(differ(*pair) - agree(*pair) for pair in wordings)
-        return changes > 0 or (changes == 0 and differ(new.published, old.published) and any(new[2:4]))
-    if agree(new.published, old.published) or any(resemble(*pair) for pair in wordings):
-        return False
-    changes = sum(differ(*pair) for pair in wordings) + differ(new.published, old.published)
-    return changes >= (3 if agree(new.link, old.link) and new.id else 2)
+        # A new headline often brings a new link.
+        is_retitled = changes == 1 and is_alike and is_of_one_date
+        return changes + is_redated > 0 and not is_retitled and any(new.wording)
+    if new.id and agree(new.link, old.link):
+        return changes + is_redated == 3 and not is_alike
+    return changes + is_redated == 3 or (changes + is_redated == 2 and not is_alike and not is_of_one_date)
 
 
 def _plain(text: str) -> str:

@@ -63,7 +63,7 @@ DIFFERENT = {
     "id reused, no link": (without(STORY, "link"), replace(OTHER, id="7", link=None)),
     "id and link reused": (STORY, replace(OTHER, id="7", link=STORY.link)),
     "id and title reused": (STORY, replace(OTHER, id="7", title=STORY.title)),
-    "id reused, like titles": (Entry("7", "Story one", link="https://a.org/1"), Entry("7", "Story two", link="/2")),
+    "id reused, like titles": (Entry("7", "Story one", link="/1"), Entry("7", "Story two", link="/2")),
     "id reused, one template": (
         replace(STORY, title="Works in Mill Lane", description="Mill Lane is shut all day."),
         replace(STORY, title="Works in Park Lane", description="Park Lane is shut all day.", link="https://a.org/9"),

@@ -212,7 +212,7 @@ def test_a_file_a_query_and_a_wrapper(reader, tmp_path):
     assert [reader.titles(file), reader.titles(file)] == [["One"], []]
     file.write_bytes(TWO)
     assert reader.titles(file) == ["Two"]
-    query = {"kind": "sql", "options": (("query", "SELECT id, title FROM works"),)}
+    query = {"kind": "sql", "options": (("query", "SELECT id, title FROM works ORDER BY id DESC LIMIT 1"),)}
     with closing(sqlite3.connect(tmp_path / "works.db", isolation_level=None)) as db:
         db.execute("CREATE TABLE works (id INTEGER PRIMARY KEY, title TEXT)")
         for _ in range(2):

@@ -48,7 +48,8 @@ class Acquisition:
         if not poll.was_asked:
             return []
         state, seen = self._state(poll.spec.key), SeenEntries(self._db, poll.spec.key)
-        items, known = seen.record(poll.document.entries, poll.document.link, poll.at) if poll.document else ([], 0)
+        has_keys = poll.spec.kind == "sql" or poll.spec.address in self._wrappers
+        items, known = seen.record(poll.document, poll.at, has_keys) if poll.document else ([], 0)
         state = state.after(poll, len(items), known)
         state.save(self._db)
         if items:

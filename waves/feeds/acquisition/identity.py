@@ -25,9 +25,12 @@ class Seen:
 
 
 class Recognition:
-    """`pairs` gives the earlier sighting of each entry that has one. `seen` comes latest first."""
+    """`pairs` gives the earlier sighting of each entry that has one.
 
-    def __init__(self, entries: Sequence[Marks], seen: Sequence[Seen], home: str) -> None:
+    `seen` comes latest first. `home` is the site's link. With `has_keys`, ids are known never to change.
+    """
+
+    def __init__(self, entries: Sequence[Marks], seen: Sequence[Seen], home: str, has_keys: bool) -> None:
         self.pairs: dict[Marks, Seen] = {}
         self._entries, self._seen, self._home = entries, seen, home
         self._shared = _repeated(entries) | _repeated([each.marks for each in seen if each.is_held])
@@ -36,7 +39,7 @@ class Recognition:
         self._keeps_dates = any(marks.published for marks in self.pairs)
         self._pair(lambda marks: (marks.id, marks.link, marks.wording), self._is_redated)
         self._pair(lambda marks: self._own(marks, "id") and (marks.id, marks.wording))
-        self._keeps_ids = any(self._own(marks, "id") for marks in self.pairs) and not _reuses_ids(seen)
+        self._keeps_ids = has_keys or (self._most_kept_their_ids() and not _reuses_ids(seen))
         self._pair(lambda marks: (marks.link, marks.wording, marks.published), self._is_renamed)
         self._pair(lambda marks: (marks.link, marks.wording), self._is_renamed_and_redated)
         self._pair(lambda marks: marks.wording, self._is_moved)
@@ -81,13 +84,20 @@ class Recognition:
         published = None if ("published", marks.published) in self._shared else marks.published
         return Marks(marks.id, self._own(marks, "link"), self._own(marks, "title"), self._own(marks, "text"), published)
 
+    def _most_kept_their_ids(self) -> bool:
+        kept = sum(bool(self._own(marks, "id")) for marks in self.pairs)
+        before = {each.marks.wording for each in self._seen if each.is_held}
+        others = (self._telling(marks).wording for marks in self._entries if marks not in self.pairs)
+        return kept >= max(1, sum(any(wording) and wording in before for wording in others))
+
     def _is_redated(self, new: Marks, old: Seen) -> bool:
         """If not, the same words with a later date are a notice that recurs."""
         return bool(self._own(new, "id") or self._own(new, "link")) or old.is_held or not self._keeps_dates
 
     def _is_renamed(self, new: Marks, old: Seen) -> bool:
-        has_witness = bool(self._own(new, "link") or (new.published and any(new.wording)))
-        return has_witness or (any(new.wording) and not self._has_new_id(new, old))
+        if self._has_new_id(new, old):
+            return bool(self._own(new, "link"))
+        return bool(self._own(new, "link")) or any(new.wording)
 
     def _is_renamed_and_redated(self, new: Marks, old: Seen) -> bool:
         if self._has_new_id(new, old) or self._has_new_date(new, old):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from waves.feeds.acquisition.identity import Recognition, Seen
 from waves.feeds.acquisition.marks import Marks, is_another_article, plain_link
+from waves.feeds.formats import Document
 from waves.feeds.items import Entry, Item
 from waves.timeline import DAY, Instant
 
@@ -26,12 +27,12 @@ class SeenEntries:
         )
         return sorted((Item.from_json(item) for (item,) in rows), key=lambda item: item.time)
 
-    def record(self, entries: Sequence[Entry], home: str | None, now: Instant) -> tuple[list[Item], int]:
-        """Note that the source holds `entries`. Gives the new ones, oldest first, and the number of the others."""
+    def record(self, document: Document, now: Instant, has_keys: bool) -> tuple[list[Item], int]:
+        """Note that the source holds `document`. Gives its new entries, oldest first, and the number of the others."""
         # Feeds list the latest first, which is all there is to order entries without dates.
-        listed = {Marks.of(entry): entry for entry in reversed(entries)}
+        listed = {Marks.of(entry): entry for entry in reversed(document.entries)}
         seen = self._candidates(list(listed))
-        recognition = Recognition(list(listed), seen, plain_link(home or ""))
+        recognition = Recognition(list(listed), seen, plain_link(document.link or ""), has_keys)
         taken, new = _Taken(self), []
         for marks, entry in listed.items():
             if (old := recognition.pairs.get(marks)) is None:

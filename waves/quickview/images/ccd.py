@@ -1,0 +1,64 @@
+"""Stitches the lines of several CCDs into one picture."""
+
+from pathlib import Path
+
+import numpy as np
+
+from waves.quickview.images.canvas import Canvas, Pixels
+from waves.quickview.images.layout import CcdLines
+from waves.quickview.images.ordering import Ordering
+
+_REACH = 256
+_LONGEST_GAP = 2**17
+
+
+class CcdCamera:
+    def __init__(self, layout: CcdLines, folder: Path) -> None:
+        self._layout = layout
+        self._folder = folder
+        self._marker = layout.marker_bytes
+        self._columns = {channel: column for column, channel in enumerate(layout.channels)}
+        self._ordering = Ordering(self._draw, 256**layout.counter_bytes, _REACH, _LONGEST_GAP)
+        self._malformed = 0
+        self.canvases: dict[str, Canvas] = {}
+
+    @property
+    def unplaced(self) -> int:
+        return self._malformed + self._ordering.strays
+
+    def add(self, channel: int, packet: memoryview) -> None:
+        layout, counter_at = self._layout, len(self._marker)
+        if channel not in self._columns:
+            return
+        if len(packet) < layout.pixels_end or packet[:counter_at] != self._marker:
+            self._malformed += 1
+            return
+        counter = int.from_bytes(packet[counter_at : counter_at + layout.counter_bytes])
+        line = top_bytes(np.frombuffer(packet[layout.pixels_at : layout.pixels_end], np.uint8), layout)
+        self._ordering.add(counter, (self._columns[channel], line))
+
+    def finish(self) -> None:
+        self._ordering.finish()
+
+    def composites(self) -> dict[str, tuple[Canvas, Canvas, Canvas]]:
+        return {}
+
+    def _draw(self, row: int, tile: tuple[int, Pixels]) -> None:
+        if not self.canvases:
+            self.canvases["image"] = Canvas(self._folder, "image", (1, self._layout.pixels), len(self._columns))
+        column, line = tile
+        self.canvases["image"].draw(row, column, line[np.newaxis])
+
+
+def top_bytes(packed: Pixels, layout: CcdLines) -> Pixels:
+    """The 8 highest bits of each sample."""
+    line = np.empty(layout.pixels, np.uint8)
+    period = int(8 // np.gcd(layout.bits, 8))
+    stride = period * layout.bits // 8
+    for phase in range(period):
+        start, shift = divmod(phase * layout.bits, 8)
+        samples = line[phase::period]
+        samples[:] = packed[start::stride][: len(samples)]
+        if shift:
+            samples[:] = samples << shift | packed[start + 1 :: stride][: len(samples)] >> (8 - shift)
+    return line

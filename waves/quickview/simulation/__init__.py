@@ -1,0 +1,1 @@
+"""Makes a downlink from a picture."""

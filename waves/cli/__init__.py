@@ -21,6 +21,7 @@ from waves.cli import (
     onboarding,
     outbox,
     queries,
+    quickview,
     rules,
     runs,
     serving,
@@ -60,6 +61,7 @@ app.add_typer(lake.app, name="lake")
 app.add_typer(meters.app, name="meter")
 app.add_typer(rules.app, name="rules")
 app.add_typer(outbox.app, name="outbox")
+app.add_typer(quickview.app, name="quickview")
 for plugged_in in entry_points(group="waves.commands"):
     app.add_typer(plugged_in.load())
 

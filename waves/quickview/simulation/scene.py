@@ -26,7 +26,7 @@ class Scene:
     def band(self, first: int, count: int) -> Pixels:
         rows = np.arange(first, first + count) % self._height * len(self._picture) // self._height
         columns = (np.arange(self.width) / self._scale).astype(int) % self._picture.shape[1]
-        return self._picture.take(rows, axis=0).take(columns, axis=1)
+        return np.asarray(self._picture[rows].take(columns, axis=1))
 
 
 def read_picture(file: Path) -> Pixels:

@@ -2,11 +2,11 @@
 
     python benchmarks/feeds.py [--publications N] [--sources N] [--days D] [--long-days D] [--seed N]
 
-A publication that runs alone is handed only the items of its own sources, and only the batches that have some; that
-sorting is not timed. It reads a field at most once. A second peer is also given every field ready cut into words, at no
-cost, to show what is gained by indexes and factorisation only. Times are of the CPU, once the queries are built.
-Memory is the count of Python's live blocks, against the items that windows hold. Exits with 0 if all give the same
-results, the graph is at least 20 times as fast as the first peer, and memory grows by under 10% once windows are full.
+The first peer gives each publication in turn the very batches that the graph gets. It keeps its own sources' items and
+reads a field of each at most once. Two more peers get, untimed, part of what the graph does: one is handed only its own
+items, and the next also their fields ready cut into words. Times are of the CPU, once the queries are built, and leave
+out fetching and parsing. Memory is the count of Python's live blocks. Exits with 0 if all give the same results, the
+graph is at least 20 times as fast as the first peer, and memory grows by under 10% once the windows are full.
 """
 
 import argparse
@@ -51,19 +51,28 @@ def run_shared(graph: Graph, batches: Batches) -> Run:
     return time.process_time() - started, results
 
 
-def run_alone(streams: dict[str, Stream], batches: Batches, read: Callable[[Item], Fields]) -> Run:
+def own_batches(batches: Batches) -> Callable[[Stream], Batches]:
+    """For a stream, only the items of its sources, and only the batches that have some."""
     by_source = defaultdict(list)
     for items, _ in batches:
         for item in items:
             by_source[item.source].append(item)
-    seconds, results = 0.0, {}
-    for name, stream in streams.items():
+
+    def select(stream: Stream) -> Batches:
         own = defaultdict(list)
         for key in {leaf.address for leaf in leaves(stream) if isinstance(leaf, Source)}:
             for item in by_source[key]:
                 own[item.seen_at].append(item)
+        return [(own[now], now) for now in sorted(own)]
+
+    return select
+
+
+def run_alone(streams: dict[str, Stream], given: Callable[[Stream], Batches], read: Callable[[Item], Fields]) -> Run:
+    seconds, results = 0.0, {}
+    for name, stream in streams.items():
         # The first batch is empty, so that the query is built before the clock starts.
-        replay = evaluate_alone(stream, [([], START), *((own[now], now) for now in sorted(own))], read)
+        replay = evaluate_alone(stream, [([], START), *given(stream)], read)
         next(replay)
         started = time.process_time()
         found = [result for each in replay for result in each]
@@ -84,10 +93,11 @@ def compare_speed(streams: dict[str, Stream], batches: Batches) -> bool:
         "graph, fullest queue": run_shared(graph, batches),
         "graph, oldest item": run_shared(build(streams, "oldest"), batches),
         "graph, 4 threads": run_shared(build(streams, threads=4), batches),
-        "each alone": run_alone(streams, batches, Fields),
+        "each alone": run_alone(streams, lambda _: batches, Fields),
+        "alone, handed its items": run_alone(streams, own_batches(batches), Fields),
     }
-    run_alone(streams, batches, lambda item: read[item.uid])
-    runs["each alone, words given"] = run_alone(streams, batches, lambda item: read[item.uid])
+    run_alone(streams, own_batches(batches), lambda item: read[item.uid])
+    runs["alone, and their words"] = run_alone(streams, own_batches(batches), lambda item: read[item.uid])
     alone_s, expected = runs["each alone"]
     print(f"{len(read):,} items in {len(batches)} batches give {sum(map(len, expected.values())):,} results.\n")
     print(f"{'':26}{'CPU s':>8}{'items/s':>9}{'speed':>8}  results")

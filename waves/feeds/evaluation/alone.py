@@ -5,7 +5,7 @@ It has no normal form, queue or index. All that it shares with the graph is the 
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from waves.feeds.algebra import And, Filter, Join, Not, Or, Predicate, Source, Stream, Union, Window
+from waves.feeds.algebra import And, Filter, Join, Not, Or, Predicate, Source, Stream, Union, Window, leaves
 from waves.feeds.evaluation.matching.comparisons import Test, compile_comparison
 from waves.feeds.evaluation.matching.passages import Fields
 from waves.feeds.items import Item, Result
@@ -20,10 +20,12 @@ def evaluate_alone(
 ) -> Iterator[list[Result]]:
     """The results of each batch of items, given with its time. A field is `read` at most once for the query."""
     step = _step(stream)
+    sources = {leaf.address for leaf in leaves(stream) if isinstance(leaf, Source)}
     for items, now in batches:
         by_source: dict[str, list[Row]] = {}
         for item in items:
-            by_source.setdefault(item.source, []).append((read(item), ()))
+            if item.source in sources:
+                by_source.setdefault(item.source, []).append((read(item), ()))
         rows = step(by_source, now)
         attached: dict[str, list[Item]] = {}
         for fields, annotations in rows:

@@ -89,12 +89,13 @@ class Graph:
         with self._lock:
             for window in self._windows.values():
                 window.expire(now)
-            arrivals: dict[Operator, list[Message]] = {}
-            for rank, item in enumerate(sorted(items, key=seniority)):
-                if source := self._sources.get(item.source):
-                    arrivals.setdefault(source, []).append(Message(rank, Fields(item)))
             roots = self._chosen(only)
             allowed = None if only is None else set(upstream(list(roots.values())))
+            arrivals: dict[Operator, list[Message]] = {}
+            for rank, item in enumerate(sorted(items, key=seniority)):
+                if (source := self._sources.get(item.source)) and (allowed is None or source in allowed):
+                    source.received += 1
+                    arrivals.setdefault(source, []).append(Message(rank, Fields(item)))
             published = Scheduler(self._strategy, allowed).run(arrivals, self._threads)
             return {name: results_of(published[name]) for name in sorted(published) if name in roots}
 

@@ -1,5 +1,6 @@
 """An inverted index. Filters are filed in one by the words that they need, and a window's items by those they have."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
@@ -10,14 +11,14 @@ class Index(Generic[Filed]):
     __slots__ = ("_postings",)
 
     def __init__(self) -> None:
-        self._postings: dict[str, set[Filed]] = {}
+        self._postings: defaultdict[str, set[Filed]] = defaultdict(set)
 
     def __bool__(self) -> bool:
         return bool(self._postings)
 
     def add(self, filed: Filed, members: Iterable[str]) -> None:
         for member in members:
-            self._postings.setdefault(member, set()).add(filed)
+            self._postings[member].add(filed)
 
     def remove(self, filed: Filed, members: Iterable[str]) -> None:
         for member in members:

@@ -1,6 +1,6 @@
 """What travels between operators, and how the copies of one item that arrive by several paths become one."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from waves.feeds.evaluation.matching.passages import Fields
@@ -20,8 +20,10 @@ def seniority(item: Item) -> tuple[int, int, str, str]:
     return item.seen_at, item.time, item.uid, item.source
 
 
-def results_of(messages: Iterable[Message]) -> list[Result]:
+def results_of(messages: Sequence[Message]) -> list[Result]:
     """One for each uid, the oldest first, with all that was attached on any path."""
+    if len(messages) == 1 and not messages[0].annotations:
+        return [Result(messages[0].fields.item)]
     firsts: dict[str, Message] = {}
     attached: dict[str, list[Item]] = {}
     for message in messages:
@@ -34,9 +36,7 @@ def results_of(messages: Iterable[Message]) -> list[Result]:
         Result(first.fields.item, _latest_first(attached[uid]) if uid in attached else ())
         for uid, first in firsts.items()
     ]
-    if len(results) > 1:
-        results.sort(key=lambda result: (result.item.time, result.item.uid))
-    return results
+    return sorted(results, key=lambda result: (result.item.time, result.item.uid))
 
 
 def _latest_first(items: list[Item]) -> tuple[Item, ...]:

@@ -1,10 +1,14 @@
-"""The physical operators (RoSeS §3). Each has a queue, and any number of readers, among which an index chooses."""
+"""The physical operators (RoSeS §3). Each has any number of readers, among which an index chooses.
 
-from collections.abc import Iterator, Sequence
+The filters on a stream make one multi-operator with it: they are tested in its turn, and queue only what passes.
+"""
+
+from collections.abc import Container, Iterator, Sequence
 from operator import attrgetter
 
 from waves.feeds.algebra import Filter, Join, Source, Window
 from waves.feeds.evaluation.index import Index
+from waves.feeds.evaluation.matching.comparisons import Test
 from waves.feeds.evaluation.matching.passages import Fields
 from waves.feeds.evaluation.messages import Message
 from waves.feeds.evaluation.plans import Plan
@@ -20,7 +24,6 @@ class Operator:
 
     is_gathering = False
     """Whether it must have all of a batch's items before it runs."""
-    triggers: set[tuple[Facet, str]] | None = None
 
     def __init__(self, plan: Plan, inputs: Sequence["Operator"], label: str = "") -> None:
         self.key, self.kind, self.is_inlined = plan.key, plan.kind, plan.is_inlined
@@ -29,17 +32,31 @@ class Operator:
         self.users = self.received = self.passed = 0
         self.publications: set[str] = set()
         """Those that it gives its items to directly."""
+        self.condition: Test | None = None
+        self.triggers: set[tuple[Facet, str]] | None = None
         self._readers: set[Operator] = set()
         self._indexes: dict[Facet, Index[Operator]] = {}
 
     def process(self, messages: list[Message]) -> list[Message]:
         return messages
 
-    def readers_of(self, fields: Fields) -> set["Operator"]:
-        found = set(self._readers)
-        for facet, index in self._indexes.items():
-            index.find(facet.of(fields), found)
-        return found
+    @property
+    def has_work(self) -> bool:
+        """If not, its items go straight to its publications, with no queue."""
+        return bool(self.is_gathering or self._readers or self._indexes)
+
+    def route(self, messages: list[Message], allowed: Container["Operator"] | None) -> dict["Operator", list[Message]]:
+        deliveries: dict[Operator, list[Message]] = {}
+        for message in messages:
+            fields, candidates = message.fields, set(self._readers)
+            for (name, form), index in self._indexes.items():
+                index.find(getattr(fields[name], form), candidates)
+            for reader in candidates:
+                if allowed is None or reader in allowed:
+                    reader.received += 1
+                    if reader.condition is None or reader.condition(fields, fields):
+                        deliveries.setdefault(reader, []).append(message)
+        return deliveries
 
     def outlets(self) -> Sequence["Operator"]:
         """The operators to listen to for this one's items."""
@@ -70,10 +87,7 @@ class FilterOperator(Operator):
     def __init__(self, plan: Plan, inputs: Sequence[Operator], node: Filter) -> None:
         super().__init__(plan, inputs, show_predicate(node.predicate))
         self.triggers = triggers(node.predicate)
-        self._test = compile_predicate(node.predicate)
-
-    def process(self, messages: list[Message]) -> list[Message]:
-        return [message for message in messages if self._test(message.fields, message.fields)]
+        self.condition = compile_predicate(node.predicate)
 
 
 class WindowOperator(Operator):

@@ -46,7 +46,7 @@ class Scheduler:
         self._enqueue(arrivals)
         if threads == 1:
             while turn := self._take():
-                self._finish(turn[0], *_serve(*turn))
+                self._finish(turn[0], *self._serve(*turn))
         else:
             with ThreadPoolExecutor(threads, "feeds") as pool:
                 for worker in [pool.submit(self._work) for _ in range(threads)]:
@@ -56,7 +56,7 @@ class Scheduler:
     def _work(self) -> None:
         try:
             while turn := self._wait():
-                served = _serve(*turn)
+                served = self._serve(*turn)
                 with self._turnstile:
                     self._finish(turn[0], *served)
         except BaseException:
@@ -94,18 +94,28 @@ class Scheduler:
             return operator, [heappop(queue)[2] for _ in range(QUANTUM)]
         return None
 
+    def _serve(self, operator: Operator, messages: list[Message]) -> tuple[list[Message], Deliveries]:
+        """No two threads serve one operator at once, so this needs no lock."""
+        passed = operator.process(messages)
+        return passed, operator.route(passed, self._allowed)
+
     def _finish(self, operator: Operator, passed: list[Message], deliveries: Deliveries) -> None:
         self._running.remove(operator)
         if operator in self._queues:
             self._book(operator)
         if passed:
-            for name in operator.publications:
-                self._published[name] += passed
+            self._publish(operator, passed)
             self._enqueue(deliveries)
+
+    def _publish(self, operator: Operator, messages: list[Message]) -> None:
+        operator.passed += len(messages)
+        for name in operator.publications:
+            self._published[name] += messages
 
     def _enqueue(self, deliveries: Deliveries) -> None:
         for operator, messages in deliveries.items():
-            if self._allowed is not None and operator not in self._allowed:
+            if not operator.has_work:
+                self._publish(operator, messages)
                 continue
             # Paths that part and meet again would otherwise double the work at each meeting.
             given = self._given[operator]
@@ -123,15 +133,3 @@ class Scheduler:
         heappush(
             self._agenda, (operator.stage, queue[0][0] if self._is_oldest_first else -len(queue), ticket, operator)
         )
-
-
-def _serve(operator: Operator, messages: list[Message]) -> tuple[list[Message], Deliveries]:
-    """No two threads serve one operator at once, so this needs no lock."""
-    passed = operator.process(messages)
-    operator.received += len(messages)
-    operator.passed += len(passed)
-    deliveries: dict[Operator, list[Message]] = {}
-    for message in passed:
-        for reader in operator.readers_of(message.fields):
-            deliveries.setdefault(reader, []).append(message)
-    return passed, deliveries

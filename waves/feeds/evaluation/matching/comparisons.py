@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from waves.feeds.algebra import Comparison, Date, Field, Keywords, Operand, Text
 from waves.feeds.evaluation.matching.passages import Fields, Form, Passage
+from waves.feeds.evaluation.matching.words import words_of
 
 Test = Callable[[Fields, Fields], bool]
 """Of an item and a window's item. A filter reads only the first."""
@@ -19,6 +20,11 @@ _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 def compile_comparison(comparison: Comparison) -> Test:
     if _reads(comparison, "date"):
         return _on_dates(comparison)
+    match comparison:
+        case Comparison(Field(name, of_window=False), "contains", Text(value)) if words := words_of(value):
+            # By far the commonest comparison, and worth three calls fewer.
+            phrase = f" {' '.join(words)}" + ("" if is_prefix(comparison.right) else " ")
+            return lambda item, other: phrase in item[name].text
     left, right, relation = _reader(comparison.left), _reader(comparison.right), _relation(comparison)
     return lambda item, other: relation(left(item, other), right(item, other))
 

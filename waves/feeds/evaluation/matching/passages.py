@@ -35,25 +35,31 @@ class Passage:
         self.language = language
 
     @_Once
+    def cut(self) -> list[list[str]]:
+        """The words of each value that has some."""
+        return list(filter(None, map(words_of, self.values)))
+
+    @_Once
     def phrases(self) -> list[str]:
-        """Each value's words, with a space on both sides of each, so that a search finds only whole words."""
-        return [f" {' '.join(words)} " for words in map(words_of, self.values) if words]
+        """With a space on both sides of each word, so that a search finds only whole ones."""
+        return [f" {' '.join(words)} " for words in self.cut]
 
     @_Once
     def text(self) -> str:
-        return "|".join(self.phrases)
+        """With a bar between values, so that no phrase spans two."""
+        return f" {' | '.join(map(' '.join, self.cut))} " if self.cut else ""
 
     @_Once
     def words(self) -> set[str]:
-        return set("".join(self.phrases).split())
+        return set().union(*self.cut)
 
     @_Once
     def longest_words(self) -> set[str]:
-        return {max(phrase.split(), key=len) for phrase in self.phrases}
+        return {max(words, key=len) for words in self.cut}
 
     @_Once
     def terms(self) -> set[str]:
-        return terms_of(self.text.split(), self.language)
+        return terms_of(self.cut, self.language)
 
     @_Once
     def gist(self) -> set[str]:
@@ -82,8 +88,8 @@ class _WholeItem(Passage):
         super().__init__((value for part in self._parts for value in part.values), fields.language)
 
     @_Once
-    def phrases(self) -> list[str]:
-        return [phrase for part in self._parts for phrase in part.phrases]
+    def cut(self) -> list[list[str]]:
+        return [words for part in self._parts for words in part.cut]
 
     @_Once
     def keywords(self) -> set[str]:

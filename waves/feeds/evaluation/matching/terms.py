@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import groupby, pairwise
 
 from waves.feeds.evaluation.matching.words import UNSPACED, words_of
@@ -37,16 +36,17 @@ _COMMON = {
 # Many feeds state no language, or a wrong one. The other lists hold English nouns, such as "war", so they need it.
 _ALWAYS = frozenset(f"{_COMMON['en']} {_COMMON['fr']}".split())
 _BY_LANGUAGE = {language: _ALWAYS.union(words.split()) for language, words in _COMMON.items()}
-_PLURAL = re.compile(r"(?<=..[^s])s$|(?<=[aeo]u)x$")
 _CAPITALISED = re.compile(r"(?<=[^\s.!?…])(?:[ \t\xa0]+[(«“\"#@]?|['’-])([^\W\d_a-z]\w+)")
 _HIRAGANA = re.compile("[\u3040-\u309f]")
 
 
-def terms_of(words: Sequence[str], language: str) -> set[str]:
+def terms_of(values: Sequence[Sequence[str]], language: str) -> set[str]:
     """Without common words, single letters and plurals. In a script with no spaces, each pair of characters."""
     common = _BY_LANGUAGE.get(language, _ALWAYS)
-    terms = {_singular(word) for word in words if len(word) > 1 and word not in common}
-    if not all(map(str.isascii, words)):
+    terms = {_singular(word) for word in set().union(*values) - common if len(word) > 1}
+    for words in values:
+        if "".join(words).isascii():
+            continue
         for is_unspaced, run in groupby(words, _is_unspaced):
             if is_unspaced:
                 # Japanese writes its grammar in hiragana.
@@ -63,6 +63,7 @@ def _is_unspaced(word: str) -> bool:
     return UNSPACED.match(word) is not None
 
 
-@lru_cache(2**14)
 def _singular(word: str) -> str:
-    return _PLURAL.sub("", word)
+    if len(word) > 3 and word.endswith(("s", "aux", "eux", "oux")) and not word.endswith("ss"):
+        return word[:-1]
+    return word

@@ -17,10 +17,10 @@ _SPELLINGS = {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "\u0131":
 _SPELLINGS |= dict.fromkeys("\u2018\u2019\u02bc", "'")
 _SPELLED = re.compile(f"[{''.join(_SPELLINGS)}]")
 _SUFFIXED = re.compile(r"(?<=[a-z])(\+\+|#)(?!\w)")
-_TAG = re.compile(r"""</?([a-zA-Z][a-zA-Z0-9]*+)(?:[^<>"']++|"[^"]*+"|'[^']*+')*+>""")
-_INLINE = frozenset(
-    "a abbr b bdi bdo cite code del em font i ins kbd mark s small span strong sub sup time u wbr".split()  # noqa: SIM905
-)
+_ATTRIBUTES = r"""(?:[^<>"']++|"[^"]*+"|'[^']*+')*+>"""
+_INLINE = "a|abbr|b|bdi|bdo|cite|code|del|em|font|i|ins|kbd|mark|s|small|span|strong|sub|sup|time|u|wbr"
+_INLINE_TAG = re.compile(rf"</?(?i:{_INLINE})\b{_ATTRIBUTES}")
+_TAG = re.compile(rf"</?[a-zA-Z]{_ATTRIBUTES}")
 
 
 class _Spacing(dict[int, str]):
@@ -44,7 +44,7 @@ _ASCII_SPACING = bytes(code if chr(code).isalnum() else 32 for code in range(256
 def without_markup(markup: str) -> str:
     """An inline tag may stand inside a word. Any other ends the line."""
     if "<" in markup:
-        markup = _TAG.sub(lambda tag: "" if tag[1].lower() in _INLINE else "\n", markup)
+        markup = _TAG.sub("\n", _INLINE_TAG.sub("", markup))
     return html.unescape(markup)
 
 
@@ -52,6 +52,8 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _IGNORED.sub("", unicodedata.normalize("NFKD", _SIGNS.sub(" ", text)).casefold())
+    if bare.isascii():
+        return bare
     return unicodedata.normalize("NFC", _SPELLED.sub(lambda letter: _SPELLINGS[letter[0]], bare))
 
 

@@ -3,15 +3,12 @@
 import json
 import os
 import re
-import shutil
 import signal
-import subprocess
 import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import httpx
 import psutil
@@ -20,6 +17,7 @@ from playwright.sync_api import expect
 
 from streaming.care import paused_dag
 from streaming.servers.ports import free_port
+from tests.postgres import POSTGRES_PASSWORD, postgres_server
 from tests.receivers import Mailbox, attachment, recipient, text
 from tests.servers import is_gone, until
 from tests.sites import TOWN, deliver, make_site, town_flows
@@ -30,7 +28,6 @@ from waves.care.airflow import health
 pytestmark = pytest.mark.slow
 
 PATIENCE_S = 900
-POSTGRES_PASSWORD = "p@ss/w%rd"
 TASKS = {"wait_for_exports", "ingest", "replay", "publish", "report", "deadline"}
 # A paced replay that has fallen behind takes the day in one or two micro-batches, not 24.
 ON_SPARK = '[schedule]\ndeadline = "23:00"\nspeed = 1e9\n'
@@ -248,35 +245,7 @@ def test_sites_share_one_airflow_which_outlasts_a_broken_file_and_its_first_runn
     first.press_ctrl_c()
 
 
-@pytest.fixture
-def postgres():
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if initdb is None:
-        pytest.skip("PostgreSQL is not installed")
-    programs, port = Path(initdb).resolve().parent, free_port()
-    with TemporaryDirectory() as folder:
-        # PostgreSQL refuses to run as root.
-        user = "nobody" if os.getuid() == 0 else None
-        Path(folder, "password").write_text(POSTGRES_PASSWORD)
-        if user:
-            shutil.chown(folder, user)
-        options = [
-            "-D",
-            "data",
-            "-U",
-            "airflow",
-            "--auth=scram-sha-256",
-            "--pwfile=password",
-            "-E",
-            "UTF8",
-            "--no-sync",
-        ]
-        subprocess.run([programs / "initdb", *options], cwd=folder, user=user, check=True)
-        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        with subprocess.Popen([programs / "postgres", *options], cwd=folder, user=user) as server:
-            until(lambda: subprocess.call([programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]) == 0)
-            yield f"postgresql://airflow@127.0.0.1:{port}/postgres"
-            server.send_signal(signal.SIGINT)
+postgres = pytest.fixture(postgres_server, name="postgres")
 
 
 def test_airflow_runs_on_postgresql(postgres, up, tmp_path):

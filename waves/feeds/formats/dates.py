@@ -4,6 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 from waves.ingest.spellings import ZONE_MINUTES
 from waves.timeline import Instant, instant
@@ -40,6 +41,7 @@ _CLOCK = re.compile(
     r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
     r"(?: ?(?:gmt|utc?)? ?(?P<sign>[-+])(?P<ahead>\d\d?)(?::?(?P<ahead_minutes>\d\d))?(?!\d))?"
 )
+_ZONE_NAME = re.compile(r"\[?([A-Z][a-z]+(?:/[A-Z][\w-]+)+)\]?$")
 _CLOCK_WITHOUT_COLON = re.compile(r"(\d \D+ \d+ \d\d)(\d\d)(?= [a-z+-])")
 
 
@@ -47,10 +49,12 @@ def parse_date(text: str | None, language: str | None = None, zone: tzinfo = UTC
     """None if it is not a date, or could be two. `language` settles 03/04/2024; `zone` is for a time that has none."""
     if not text or len(text := " ".join(text.split())) > _LONGEST:
         return None
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError, OverflowError, KeyError, OSError):
         try:
             found = datetime.fromisoformat(text)
         except ValueError:
+            if named := _ZONE_NAME.search(text):
+                text, zone = text[: named.start()], ZoneInfo(named[1])
             found = _spelt_out(text, language)
         return instant(found.replace(tzinfo=found.tzinfo or zone).astimezone(UTC))
     return None

@@ -23,6 +23,8 @@ _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.I)
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949", "iso8859-9": "cp1254"}
 _NATIONAL = re.compile(r"iso8859-(?!1$)|cp(?!1252)\d|koi8|gb|big5|euc|shift_jis|iso2022|tis|mac")
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+_WESTERN_BYTES = {byte: byte for byte in range(0x100)}
+_WESTERN_BYTES |= {ord(sign): code - 0xDC00 for code, sign in _STRAY_BYTES.items() if sign != "\ufffd"}
 
 
 def decode(data: bytes, content_type: str | None = None) -> str:
@@ -34,7 +36,7 @@ def decode(data: bytes, content_type: str | None = None) -> str:
     # Other encodings are almost never valid UTF-8 by chance, but for those that keep to seven bits.
     for encoding in stated if data.isascii() else ["utf-8", *stated]:
         with suppress(UnicodeDecodeError):
-            return data.decode(encoding)
+            return _undoubled(data.decode(encoding))
     if stated:
         return data.decode(stated[0], "replace")
     # Byte by byte, since a page in UTF-8 may quote a title from a database in Windows-1252.
@@ -49,6 +51,14 @@ def parse_json(text: str) -> object:
         raise FormatError(cause, line=error.lineno, column=error.colno) from None
     except (RecursionError, ValueError):
         raise FormatError("is nested too deeply, or has too long a number. Check the address.") from None
+
+
+def _undoubled(text: str) -> str:
+    """UTF-8 that was encoded twice reads "Ã©" for "é". Sound text does not decode a second time."""
+    if "Ã" in text or "â€" in text:
+        with suppress(UnicodeError):
+            return codecs.charmap_encode(text, "strict", _WESTERN_BYTES)[0].decode()
+    return text
 
 
 def _national_encodings(data: bytes, content_type: str | None) -> list[str]:

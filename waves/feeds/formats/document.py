@@ -6,6 +6,7 @@ from waves.errors import InputError
 from waves.feeds.items import Entry
 
 MOST_ENTRIES = 50_000
+MOST_INHERITED_AUTHORS = 5
 
 
 class FormatError(InputError):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from waves.feeds.formats.document import Document, FormatError, check_count
+from waves.feeds.formats.document import MOST_INHERITED_AUTHORS, Document, FormatError, check_count
 from waves.feeds.formats.markup import as_html, distinct, language_tag, safe_link, sanitise, tidy
 from waves.feeds.formats.values import instant_of, listed, text_of, whole_number
 from waves.feeds.items import Enclosure, Entry
@@ -16,12 +16,13 @@ def read_json_feed(feed: object, address: str) -> Document:
     check_count(len(feed["items"]))
     link = safe_link(_text(feed, "home_page_url"), address)
     base, language = safe_link(address) or link, language_tag(_text(feed, "language"))
+    authors = _authors(feed)[:MOST_INHERITED_AUTHORS]
     return Document(
         title=_text(feed, "title"),
         description=_text(feed, "description"),
         link=link,
         language=language,
-        entries=tuple(_entry(item, base, language, _authors(feed)) for item in _objects(feed["items"]) if item),
+        entries=tuple(_entry(item, base, language, authors) for item in _objects(feed["items"]) if item),
     )
 
 

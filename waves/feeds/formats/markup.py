@@ -12,10 +12,13 @@ _SCHEMES = {"http", "https", "ftp", "mailto", "tel"}
 _TAGS = nh3.ALLOWED_TAGS - {"area", "map"}
 _HIDDEN = {"script", "style", "title", "template", "iframe", "noembed", "noframes"}
 _MANY_TAGS = 1000
+# What a feed says once is repeated in each of its items and links.
+_LONGEST_NAME, _LONGEST_BASE = 500, 1000
 _BREAK = re.compile(r"<(?=/?(?:p|br|hr|div|li|dt|dd|tr|td|th|h[1-6]|blockquote|pre|figcaption|img)\b)", re.I)
 _SURELY_HTML = re.compile(rf"</(?:{'|'.join(sorted(_TAGS | _HIDDEN | {'font'}))})>|<br ?/?>|<img\s+\w+=", re.I)
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_C1 = re.compile("[\x80-\x9f]")
 _SPACES = re.compile(r"[ \t\r\n]+")
 _TO_TEXT = nh3.Cleaner(tags=set(), clean_content_tags=_HIDDEN)
 
@@ -26,11 +29,11 @@ def writable(text: str) -> str:
 
 
 def tidy(text: str) -> str:
-    return _SPACES.sub(" ", writable(text)).strip()
+    return _SPACES.sub(" ", _legible(text)).strip()
 
 
 def distinct(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(tidy, texts))))
+    return tuple(dict.fromkeys(name[:_LONGEST_NAME] for name in map(tidy, texts) if name))
 
 
 def sanitise(markup: str, base: str | None = None) -> str:
@@ -39,7 +42,7 @@ def sanitise(markup: str, base: str | None = None) -> str:
     def absolute(_tag: str, attribute: str, value: str) -> str | None:
         return safe_link(value, base) if attribute in ("href", "src", "cite") else value
 
-    markup = writable(markup).strip()
+    markup = _legible(markup).strip()
     if not any(sign in markup for sign in "<>&"):
         return markup
     cleaned = nh3.clean(_shallow(markup), _TAGS, _HIDDEN, attribute_filter=absolute, url_schemes=_SCHEMES)
@@ -75,7 +78,7 @@ def safe_link(reference: str | None, base: str | None = None) -> str | None:
         return None
     try:
         if not urlsplit(link).scheme:
-            link = urljoin(base or "https:", link)
+            link = urljoin(base if base and len(base) <= _LONGEST_BASE else "https:", link)
         parts = urlsplit(link)
     except ValueError:
         return None
@@ -86,6 +89,11 @@ def safe_link(reference: str | None, base: str | None = None) -> str | None:
 def language_tag(text: str | None) -> str | None:
     tag = (text or "").strip().lower().replace("_", "-")
     return tag if re.fullmatch(r"[a-z]{2,8}(-[a-z0-9]{1,8}){0,4}", tag) else None
+
+
+def _legible(text: str) -> str:
+    """A control code such as &#146; is Windows' punctuation, which was taken for Latin-1."""
+    return _C1.sub(lambda code: code[0].encode("latin-1").decode("cp1252", "ignore"), writable(text))
 
 
 def _shallow(markup: str) -> str:

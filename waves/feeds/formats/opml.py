@@ -43,11 +43,15 @@ def write_opml(outlines: Iterable[Outline]) -> bytes:
     root = etree.Element("opml", version="2.0")
     etree.SubElement(etree.SubElement(root, "head"), "title").text = "WAVES sources"
     body = etree.SubElement(root, "body")
-    folders = {"": body}
+    folders: dict[tuple[str, ...], Element] = {(): body}
     for outline in outlines:
-        folder, *others = distinct(outline.categories) or [""]
-        if folder not in folders:
-            folders[folder] = etree.SubElement(body, "outline", text=folder, title=folder)
+        names = distinct(outline.categories)
+        # The attribute has no way to quote its separators, so such names need folders too.
+        depth = len(names) if any("," in name or name[0] == "/" for name in names[1:]) else 1
+        folder, others = names[:depth], names[depth:]
+        for length, name in enumerate(folder, start=1):
+            if folder[:length] not in folders:
+                folders[folder[:length]] = etree.SubElement(folders[folder[: length - 1]], "outline", text=name)
         title = tidy(outline.title) or outline.address
         attributes = {"type": "rss", "text": title, "title": title, "xmlUrl": outline.address}
         attributes |= {"htmlUrl": outline.link or "", "category": ",".join(others)}

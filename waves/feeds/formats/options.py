@@ -76,8 +76,8 @@ def json_path(text: str) -> JSONPath | CompoundJSONPath:
     elif not path.startswith("$"):
         path = f"${path}" if path.startswith("[") else f"$.{path}"
     unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", path)
-    if unquoted.count("..") > 1 or unquoted.count("$") > 1:
-        raise InputError(f'"{text}" could take too long, as it has ".." or "$" twice. Name the keys on the way.')
+    if any(unquoted.count(sign) > 1 for sign in ("..", "$", ",")):
+        raise InputError(f'"{text}" could take too long, as it has "..", "$" or "," twice. Name each key.')
     try:
         return _PATHS.compile(path)
     except (JSONPathError, RecursionError) as error:

@@ -1,5 +1,6 @@
 """The wrapper for a SQL query. It only reads, and is bounded in rows, size and time."""
 
+import re
 import sqlite3
 import threading
 import time
@@ -40,7 +41,7 @@ def read_sql(address: str, options: Options, base: Path | None = None) -> Docume
 
     # No driver bounds the wait for a server that has stopped answering.
     threading.Thread(target=ask, name="sql source", daemon=True).start()
-    with located(address.partition("?")[0]):
+    with located(re.sub(r"(?<=://).*@", "", address).partition("?")[0]):
         try:
             return Document(entries=entries_of(rows.result(MOST_SECONDS), options, _column, base=None))
         except TimeoutError:

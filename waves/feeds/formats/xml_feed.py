@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from waves.feeds.formats.dates import parse_date
-from waves.feeds.formats.document import Document, FormatError, check_count
+from waves.feeds.formats.document import MOST_INHERITED_AUTHORS, Document, FormatError, check_count
 from waves.feeds.formats.markup import distinct, headline, language_tag, plain_text, safe_link
 from waves.feeds.formats.nodes import Node
 from waves.feeds.formats.values import point_of, whole_number
@@ -29,7 +29,7 @@ def read_xml_feed(root: Element, address: str) -> Document:
     # RSS 1.0 has its items beside the channel, and an unclosed tag puts one item inside another.
     items = [channel.below(each.element) for each in top.descendants("entry" if is_atom else "item")]
     check_count(len(items))
-    authors = _authors(channel) if is_atom else ()
+    authors = _authors(channel)[:MOST_INHERITED_AUTHORS] if is_atom else ()
     entries = (_entry(item, is_atom, authors) for item in items)
     return Document(
         title=_title(channel),
@@ -37,7 +37,9 @@ def read_xml_feed(root: Element, address: str) -> Document:
         link=link,
         language=channel.language,
         categories=_categories(channel),
-        entries=tuple(each for each in entries if each.id or each.title or each.link or each.description),
+        entries=tuple(
+            each for each in entries if each.title or each.link or each.description or each.enclosures or each.id
+        ),
         ttl=_ttl(channel),
     )
 

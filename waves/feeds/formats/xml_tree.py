@@ -18,7 +18,8 @@ _FAULT = re.compile(rf"{_VERBATIM}|&(?:(#\d{{1,7}}|#[xX][0-9a-fA-F]{{1,6}}|\w{{1
 _PROSE = re.compile(
     rf"{_VERBATIM}|(<(title|description|content:encoded|summary|content)(?:\s[^<>]*+)?(?<!/)>)(.*?)(</\2\s*>|\Z)", re.S
 )
-_OUTLINE_VALUE = re.compile(r"""(\s[\w:]++=")([^\n]{0,2000}?)("(?=\s++[\w:]++\s*=\s*["']|\s*+/?>\s*+(?:<|\Z)))""")
+_ITEM = re.compile(r"<(?:item|entry|outline)[\s>]")
+_OUTLINE_VALUE = re.compile(r"""(\s[\w:]++=")((?:(?!\w=").)*?)("(?=\s++[\w:]++\s*=\s*["']|\s*+/?>\s*+(?:<|\Z)))""")
 
 
 def parse_xml(text: str, roots: str) -> Element | None:
@@ -26,14 +27,13 @@ def parse_xml(text: str, roots: str) -> Element | None:
     opening = re.compile(rf"{_VERBATIM}|{_DOCTYPE}|<((?:\w++:)?(?:{roots}))(?=[\s>/])", re.S | re.I)
     if (start := next((found for found in opening.finditer(text) if found[1]), None)) is None:
         return None
-    closing = text.rfind(f"</{start[1]}")
-    end = text.find(">", closing) + 1 if closing > 0 else len(text)
+    end = max((closing.end() for closing in re.finditer(rf"</{start[1]}\s*+>", text)), default=None)
     body = writable(text[start.start() : end])
     for repair in (str, _escape_strays, _escape_attributes if start[1] == "opml" else _quote_prose):
         try:
             return etree.fromstring((body := repair(body)).encode(), _parser(recover=False))
         except etree.XMLSyntaxError:
-            if closing < 0 or not end:
+            if end is None:
                 cause = f"ends before </{start[1]}>, so it was cut short. Fetch or save it again."
                 raise FormatError(cause, line=text.count("\n") + 1) from None
     return _recover(body, first_line=text.count("\n", 0, start.start()))
@@ -47,7 +47,8 @@ def _recover(body: str, first_line: int) -> Element:
     """Refuses the document if recovery would lose an item."""
     parser = _parser(recover=True)
     root: Element | None = etree.fromstring(body.encode(), parser)
-    written = len(re.findall(r"<(?:item|entry|outline)[\s>]", re.sub(_VERBATIM, "", body, flags=re.S)))
+    markup = re.sub(_VERBATIM, lambda found: found[0] if found.end() == len(body) else "", body, flags=re.S)
+    written = len(_ITEM.findall(markup))
     if root is not None and sum(1 for _ in root.iter("{*}item", "{*}entry", "{*}outline")) >= written:
         return root
     fault = (parser.error_log.filter_from_fatals() or parser.error_log)[0]
@@ -61,7 +62,7 @@ def _escape_strays(body: str) -> str:
             return "&lt;" if fault[0] == "<" else fault[0]
         name = fault[1] or ""
         if name.startswith("#"):
-            code = int(name[2:], 16) if name[1] in "xX" else int(name[1:])
+            code = _code(name)
             return f"&#{code};" if code <= 0x10FFFF and writable(chr(code)) else ""
         if characters := html5.get(f"{name};"):
             return "".join(f"&#{ord(each)};" for each in characters)
@@ -74,17 +75,21 @@ def _join_surrogates(body: str) -> str:
     """Java and JavaScript write an emoji as two references, neither of which is a character."""
 
     def joined(pair: re.Match[str]) -> str:
-        high, low = int(pair[1]) - 0xD800, int(pair[2]) - 0xDC00
+        high, low = _code(pair[1]) - 0xD800, _code(pair[2]) - 0xDC00
         return f"&#{0x10000 + (high << 10) + low};" if 0 <= high < 1024 and 0 <= low < 1024 else pair[0]
 
-    return re.sub(r"&#(5[56]\d{3});&#(5[67]\d{3});", joined, body)
+    return re.sub(r"&(#5[56]\d{3}|#xd[89ab][\da-f]{2});&(#5[67]\d{3}|#xd[c-f][\da-f]{2});", joined, body, flags=re.I)
+
+
+def _code(reference: str) -> int:
+    return int(reference[2:], 16) if reference[1] in "xX" else int(reference[1:])
 
 
 def _quote_prose(body: str) -> str:
     """HTML that was pasted in unescaped, such as a lone <br>, becomes the element's text."""
 
     def quoted(found: re.Match[str]) -> str:
-        if not found[1] or "<" not in found[3] or "<![CDATA[" in found[3]:
+        if not found[4] or "<" not in found[3] or "<![CDATA[" in found[3] or _ITEM.search(found[3]):
             return found[0]
         return f"{found[1]}<![CDATA[{found[3]}]]>{found[4]}"
 

@@ -4,13 +4,16 @@ It reads one JSON request and prints one JSON answer. It imports nothing of WAVE
 """
 
 import json
+import re
 import resource
 import sys
+from pathlib import Path
 from typing import Any
 
 from lxml import etree
 
 _XSL = "{http://www.w3.org/1999/XSL/Transform}"
+_NOISE = re.compile("(runtime|compilation|unknown) error|XPath evaluation returned|Templates:")
 _MEDIA_TYPES = {"html": "text/html", "text": "text/plain"}
 
 
@@ -26,11 +29,22 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     except etree.XMLSyntaxError as error:
         return {"error": error.msg.partition(", line")[0], "line": error.lineno}
     except etree.XSLTError as error:
+        if _peak_bytes() > request["memory_bytes"] // 3:
+            raise MemoryError from error
         lines = (each.line for each in error.error_log if each.line > 0)
-        return {"error": str(error), "line": next(lines, None)}
+        messages = dict.fromkeys(
+            each.message.strip(". \n") for each in error.error_log if not _NOISE.match(each.message)
+        )
+        return {"error": "; ".join(list(messages)[:2]) or str(error), "line": next(lines, None)}
     if sum(map(len, outputs)) > request["output_bytes"]:
         return {"error": f"it writes more than {request['output_bytes'] // 10**6} MB", "line": None}
     return {"outputs": [each.decode("latin-1") for each in outputs], "media_type": _media_type(sheet)}
+
+
+def _peak_bytes() -> int:
+    """libxslt reports a failed allocation as some other mistake. `getrusage` would count the parent's memory too."""
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()) if sys.platform == "linux" else None
+    return int(peak[1]) * 1024 if peak else 0
 
 
 def _input() -> "etree.XMLParser[etree._Element]":

@@ -21,6 +21,9 @@ from waves.errors import WavesError
 
 log = logging.getLogger(__name__)
 
+FEEDS = "feeds "
+"""How the names of the feeds' channels begin. They share a site's outbox, but have settings and couriers apart."""
+
 _SECONDS_FOR_A_LOCK = 30
 _SECONDS_OF_REST = 15
 _LONGEST_ERROR = 400
@@ -52,8 +55,9 @@ class Channel(Protocol):
 
 
 class Courier:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, for_feeds: bool = False) -> None:
         self._folder = folder
+        self._for_feeds = for_feeds
         self._threads: dict[str, Thread] = {}
         self._resting: dict[str, float] = {}
         self._stop = Event()
@@ -63,8 +67,8 @@ class Courier:
         if not outbox_path(self._folder).exists():
             return
         with open_outbox(self._folder) as outbox:
-            due = [name for name in outbox.due_channels() if self._resting.get(name, 0) <= time.monotonic()]
-        for name in due:
+            due = [name for name in outbox.due_channels() if name.startswith(FEEDS) == self._for_feeds]
+        for name in (name for name in due if self._resting.get(name, 0) <= time.monotonic()):
             if name not in self._threads or not self._threads[name].is_alive():
                 self._threads[name] = Thread(target=self._drain, args=(name, channels.get(name)), daemon=True)
                 self._threads[name].start()

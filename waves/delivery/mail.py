@@ -30,7 +30,8 @@ _LONGEST_SUBJECT = 250
 _NEEDS_SIGN_IN, _TOO_LARGE = 530, 552
 
 
-def write_mail(notice: Notice, sender: str, to: str, uid: str) -> bytes:
+def write_mail(notice: Notice, sender: str, to: str, uid: str, text: str = "", html: str = "") -> bytes:
+    """`html` takes the place of the usual page, and `text` of the whole body."""
     mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
     mail["From"], mail["To"] = Address("WAVES", addr_spec=sender), Address(addr_spec=to)
     # A name that looks like an encoded word would be decoded, line breaks and all.
@@ -38,8 +39,9 @@ def write_mail(notice: Notice, sender: str, to: str, uid: str) -> bytes:
     mail["Date"] = format_datetime(moment(clock.now()))
     mail["Message-ID"] = f"<{uid}@{sender.rpartition('@')[2]}>"
     mail["Auto-Submitted"] = "auto-generated"
-    mail.set_content(notice.text)
-    mail.add_alternative(_page().render(notice=notice).encode(errors="replace").decode(), subtype="html")
+    mail.set_content(text or notice.text)
+    if not text:
+        mail.add_alternative(html or _page().render(notice=notice).encode(errors="replace").decode(), subtype="html")
     if attached := notice.attachment:
         main, _, sub = attached.media_type.partition("/")
         mail.add_attachment(attached.content, maintype=main, subtype=sub, filename=attached.name)

@@ -10,6 +10,13 @@ class Entry:
     url: str
     figure: str = ""
     lines: Sequence[str] = ()
+    related: Sequence["Entry"] = ()
+
+    @property
+    def text(self) -> str:
+        related = (f"+ {each.title} {each.url}".rstrip() for each in self.related)
+        lines = [f"* {self.title}" + f" ({self.figure})" * bool(self.figure), *self.lines, self.url, *related]
+        return "\n  ".join(map(one_line, filter(None, lines)))
 
 
 @dataclass(frozen=True)
@@ -44,15 +51,9 @@ class Notice:
 
     @property
     def text(self) -> str:
-        entries = (
-            "\n  ".join(
-                map(one_line, [f"* {each.title}" + f" ({each.figure})" * bool(each.figure), *each.lines, each.url])
-            )
-            for each in self.entries
-        )
         blocks = [
             *map(one_line, (self.kicker, self.headline, *self.paragraphs)),
-            *entries,
+            *(each.text for each in self.entries),
             "\n".join(f"! {one_line(each)}" for each in self.cautions),
             f"{self.link.title}\n{self.link.url}" if self.link else "",
             "\n".join(["-- ", *map(one_line, self.footer)]) if self.footer else "",

@@ -18,10 +18,10 @@ URGENT: tuple[Kind, ...] = ("burst", "pressure", "water_quality")
 _HOST = r"[\w-]{1,63}(?:\.[\w-]{1,63})*"
 _WORD = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
-_LOOPBACK = re.compile(r"localhost|127(\.\d{1,3}){3}|::1")
+LOOPBACK = re.compile(r"localhost|127(\.\d{1,3}){3}|::1")
 
 
-def _as_mailbox(address: str) -> str:
+def as_mailbox(address: str) -> str:
     """A domain in another script is kept in its ASCII form, which every server takes."""
     name, _, domain = address.strip().rpartition("@")
     try:
@@ -34,7 +34,7 @@ def _as_mailbox(address: str) -> str:
     return mailbox
 
 
-def _as_webhook(url: str) -> str:
+def as_webhook(url: str) -> str:
     # The text is not repeated, since it may hold a token.
     parts = re.fullmatch(rf"https?://(?:{_HOST}|\[[0-9a-fA-F:]+\])(?::(\d{{1,5}}))?(?:[/?][^\s<>#]*)?", url, re.ASCII)
     if not parts or not 0 < int(parts[1] or 1) < 65_536 or not url.isprintable() or len(url) > 2_000:
@@ -50,7 +50,7 @@ def _refuse_secret(table: Any, key: str, variable: str) -> Any:
     return table
 
 
-Mailbox = Annotated[str, AfterValidator(_as_mailbox)]
+Mailbox = Annotated[str, AfterValidator(as_mailbox)]
 Kinds = Annotated[tuple[Kind, ...], BeforeValidator(as_list), Field(min_length=1)]
 
 
@@ -86,14 +86,14 @@ class Mail(Table):
             raise ValueError("password_file needs user. Add it")
         if self.security == "none" and self.ca_file:
             raise ValueError('ca_file is of no use with security = "none". Remove one of them')
-        if self.security == "none" and self.user and not _LOOPBACK.fullmatch(self.host):
+        if self.security == "none" and self.user and not LOOPBACK.fullmatch(self.host):
             raise ValueError('the password would travel in the clear. Set security to "starttls" or "tls"')
         return self
 
 
 class Recipient(Table):
     email: Mailbox | None = None
-    webhook: Annotated[str, AfterValidator(_as_webhook)] | None = None
+    webhook: Annotated[str, AfterValidator(as_webhook)] | None = None
     secret_file: Name | None = None
     ca_file: Name | None = None
     language: Literal["en", "fr"] | None = None

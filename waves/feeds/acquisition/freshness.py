@@ -50,10 +50,10 @@ class Activity:
         weight = min(1, _HALF_LIFE_HOURS / max(hours, 1))
         return replace(self, items=len(recent) * weight, hours=hours * weight, length=length)
 
-    def after(self, elapsed: int, new: int, length: int, has_overflowed: bool) -> Self:
+    def after(self, elapsed: int, new: int, length: int, overflow: bool) -> Self:
         hours = max(0, elapsed) / HOUR
         kept = 0.5 ** (hours / _HALF_LIFE_HOURS)
-        if has_overflowed:
+        if overflow:
             # More came than can be counted, and the past is a poor guide.
             return replace(
                 self, items=self.items * kept / 2 + 1.5 * new, hours=self.hours * kept / 2 + hours, length=new
@@ -61,6 +61,11 @@ class Activity:
         return replace(
             self, items=self.items * kept + new, hours=self.hours * kept + hours, length=max(length, self.length)
         )
+
+
+def has_overflowed(new: int, length: int, length_before: int) -> bool:
+    """Whether a poll found a full document of new entries, so that others may have come and gone."""
+    return new == length >= length_before > 1
 
 
 def periods(sources: Sequence[Activity], settings: AcquisitionSettings) -> list[int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from waves.feeds.acquisition.download import Validators
-from waves.feeds.acquisition.freshness import Activity
+from waves.feeds.acquisition.freshness import Activity, has_overflowed
 from waves.feeds.acquisition.marks import digest
 from waves.feeds.acquisition.polls import Poll
 from waves.feeds.acquisition.seen import believable_time
@@ -83,23 +83,23 @@ class SourceState:
         )
         if poll.error is not None:
             return replace(state, errors=self.errors + 1, failures=self.failures + 1)
-        has_overflowed = not known and new >= self.about.length > 1
+        overflow = has_overflowed(new, new + known, self.about.length)
         return replace(
             state,
             succeeded_at=poll.at,
             new_item_at=poll.at if new else self.new_item_at,
             failures=0,
             items=self.items + new,
-            overflows=self.overflows + has_overflowed,
+            overflows=self.overflows + overflow,
             longest=max(self.longest, new + known),
-            activity=self._activity(poll, new, new + known, has_overflowed),
+            activity=self._activity(poll, new, new + known, overflow),
             about=_about(poll.document, new + known) if poll.document else self.about,
         )
 
-    def _activity(self, poll: Poll, new: int, length: int, has_overflowed: bool) -> Activity:
+    def _activity(self, poll: Poll, new: int, length: int, overflow: bool) -> Activity:
         activity = replace(self.activity, ttl=poll.document.ttl) if poll.document else self.activity
         if self.succeeded_at is not None:
-            return activity.after(poll.at - self.succeeded_at, new, length, has_overflowed)
+            return activity.after(poll.at - self.succeeded_at, new, length, overflow)
         dates = (believable_time(entry, poll.at) for entry in (poll.document or Document()).entries)
         return activity.first([date for date in dates if date], length, poll.at)
 

@@ -51,7 +51,9 @@ class Desk:
         return self.stored[::-1][:limit]
 
     def _item(self, name, title, **fields):
-        entry = Entry(**{"id": f"urn:x:{name}", "title": title, "link": f"https://example.org/{quote(str(name))}"} | fields)
+        entry = Entry(
+            **{"id": f"urn:x:{name}", "title": title, "link": f"https://example.org/{quote(str(name))}"} | fields
+        )
         return Item(f"uid-{name}", "source", self.now, self.now - DAY + len(self.stored), entry)
 
 

@@ -15,6 +15,7 @@ from waves.cli import (
     balance,
     care,
     exports,
+    feeds,
     ingestion,
     lake,
     meters,
@@ -60,6 +61,7 @@ app.command()(queries.explain)
 app.add_typer(lake.app, name="lake")
 app.add_typer(meters.app, name="meter")
 app.add_typer(rules.app, name="rules")
+app.add_typer(feeds.app, name="feeds")
 app.add_typer(outbox.app, name="outbox")
 app.add_typer(quickview.app, name="quickview")
 for plugged_in in entry_points(group="waves.commands"):

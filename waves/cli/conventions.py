@@ -1,5 +1,6 @@
 """What the commands share. Each imports its own work when it is called, so that `--help` is instant."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
@@ -66,6 +67,21 @@ def print_table(header: Sequence[str], rows: Iterable[Iterable[object]], only_us
     for row in cells:
         table.add_row(*(Text(row[n]) for n in shown))
     Console(width=100_000).print(table)
+
+
+def print_records(header: Sequence[str], rows: Iterable[Sequence[object]], format: str) -> None:
+    if format == "json":
+        listed = [dict(zip(header, row, strict=True)) for row in rows]
+        print(
+            json.dumps(
+                listed,
+                default=lambda each: each.isoformat() if isinstance(each, datetime) else str(each),
+                ensure_ascii=False,
+                indent=2,
+            )
+        )
+    else:
+        (print_csv if format == "csv" else print_table)(header, rows)
 
 
 def _table_cell(value: object) -> str:

@@ -1,9 +1,6 @@
 """`waves rules`: commands on a site's filter graph."""
 
-import json
 import logging
-from collections.abc import Iterable, Sequence
-from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,7 +9,7 @@ from urllib.parse import unquote
 import typer
 from typer.core import TyperGroup
 
-from waves.cli.conventions import LastDay, SiteFolder, parse_days, print_csv, print_table
+from waves.cli.conventions import LastDay, SiteFolder, parse_days, print_records
 from waves.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +42,7 @@ def list_rules(site: SiteFolder, format: Format = "table") -> None:
 
     graph = graph_of(site)
     rows = ([each.name, each.kind, ", ".join(each.reads), each.path, each.defined] for each in entries(graph))
-    _print(("name", "kind", "reads", "path", "defined"), rows, format)
+    print_records(("name", "kind", "reads", "path", "defined"), rows, format)
     graph.raise_failures()
 
 
@@ -96,7 +93,7 @@ def try_(
     loaded = load_site(site)
     first, last = parse_days(day or str(today(loaded) - ONE_DAY), to)
     trial = try_rule(loaded, rule, first, last, engine, results)
-    _print(trial.header, trial.rows, format)
+    print_records(trial.header, trial.rows, format)
     log.info("%s, %s to %s. %s: %d.", trial.name, first, last, trial.gives.capitalize(), len(trial.rows))
 
 
@@ -121,7 +118,7 @@ def changes(site: SiteFolder, format: Format = "table") -> None:
         ]
         for change in listed
     )
-    _print(("id", "at", "action", "sensor", "reason", "rule", "state"), rows, format)
+    print_records(("id", "at", "action", "sensor", "reason", "rule", "state"), rows, format)
 
 
 @app.command()
@@ -169,18 +166,3 @@ def _set_undone(site: Path, change_id: str, undone: bool) -> None:
     change = set_undone(loaded, change_id, undone)
     day = loaded.calendar.day_of(change.at)
     print(f"{change.id} {'is undone' if undone else 'holds again'}. The next run redoes the days from {day}.")
-
-
-def _print(header: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:
-    if format == "json":
-        listed = [dict(zip(header, row, strict=True)) for row in rows]
-        print(
-            json.dumps(
-                listed,
-                default=lambda each: each.isoformat() if isinstance(each, datetime) else str(each),
-                ensure_ascii=False,
-                indent=2,
-            )
-        )
-    else:
-        (print_csv if format == "csv" else print_table)(header, rows)

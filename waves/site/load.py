@@ -61,15 +61,21 @@ def load_folder(folder: Path) -> Site:
         raise InputError(f"{'.'.join(map(str, path))}: {cause}", file, _line_of(path, text)) from None
 
 
-def load_table(file: Path, model: type[Model]) -> Model:
-    """Any other file of settings. Raises InputError, with file and line, on its first mistake."""
+def load_table(file: Path, model: type[Model], under: str | None = None) -> Model:
+    """Any other file of settings, or one table of it. Raises InputError, with file and line, on its first mistake."""
     text = read_text(file)
+    content = _parse_toml(text, file)
     try:
-        return model.model_validate(_parse_toml(text, file))
+        return model.model_validate(content.get(under, {}) if under else content)
     except ValidationError as error:
-        path, cause = _explain(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden"), model)
+        path, cause = first_mistake(error, model)
+        path = (under, *path) if under else path
         place = ".".join(key for key in path if isinstance(key, str))
         raise InputError(f"{place}: {cause}" if place else cause, file, _line_of(path, text)) from None
+
+
+def first_mistake(error: ValidationError, model: type[BaseModel]) -> Mistake:
+    return _explain(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden"), model)
 
 
 def _stands_alone(folder: Path) -> bool:

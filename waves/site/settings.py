@@ -194,6 +194,8 @@ class Settings(Table):
     triplestore: Triplestore = Triplestore()
     endpoints: dict[Name, Annotated[Endpoint, BeforeValidator(_as_endpoint)]] = {}
     spark: dict[str, Any] = {}
+    feeds: dict[str, Any] = {}
+    """`waves.feeds` checks it."""
 
     @field_validator("country")
     @classmethod

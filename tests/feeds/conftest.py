@@ -1,0 +1,3 @@
+from tests.feeds.desk import desk
+
+__all__ = ["desk"]

@@ -1,0 +1,43 @@
+"""The command that polls, evaluates and delivers."""
+
+import logging
+import signal
+from threading import Event, Thread
+from typing import Annotated
+
+import typer
+
+from waves.cli.feeds.options import OfSite, StateFolder, opened, script_at, tell
+
+log = logging.getLogger(__name__)
+
+_ENDINGS = signal.SIGINT, signal.SIGTERM
+
+
+def run(
+    script: Annotated[str | None, typer.Argument(metavar="[SCRIPT]", help="[default: what the state holds]")] = None,
+    once: Annotated[bool, typer.Option("--once", help="Poll every source, write every output, and stop.")] = False,
+    state: StateFolder = None,
+    site: OfSite = None,
+) -> None:
+    """Take in a RoSeS script, then poll, evaluate and deliver until Ctrl-C."""
+    from waves.feeds.service import COMMAND
+
+    given = script_at(script) if script else None
+    with opened(state, site, may_be_new=bool(given) or not once) as feeds:
+        if given:
+            tell(feeds.run_script(COMMAND, *given))
+        if not feeds.subscriptions(COMMAND) and all(
+            each.kind != "materialised" for each in feeds.publications(COMMAND)
+        ):
+            log.warning('No source is polled until there is a subscriber: SUBSCRIBE TO Name OUTPUT FILE "news.rss"')
+        if once:
+            raise typer.Exit(bool(feeds.run_once()))
+        stop = Event()
+        # From a thread, since a handler that sets an event can wait for a lock that it has interrupted.
+        handlers = {each: signal.signal(each, lambda *_: Thread(target=stop.set).start()) for each in _ENDINGS}
+        try:
+            feeds.run(stop, lambda: print("ready", flush=True))
+        finally:
+            for each, handler in handlers.items():
+                signal.signal(each, handler)

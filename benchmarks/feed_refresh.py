@@ -78,9 +78,12 @@ def replay(sources: list[Followed], days: int, settings: AcquisitionSettings) ->
 
 def compare(sources: list[Followed], days: int, requests_a_day: float) -> bool:
     budget = requests_a_day * len(sources) / 24
-    adaptive = replay(sources, days, AcquisitionSettings(budget=budget, longest_period="1d"))
+    adaptive = replay(sources, days, AcquisitionSettings.model_validate({"budget": budget, "longest_period": "1d"}))
+    # The shortest period that gives each source its share of those requests, rounded up.
     period = days * DAY // (adaptive.requests // len(sources) + 2) + 1
-    fixed = replay(sources, days, AcquisitionSettings(refresh="fixed", period=f"{period // 1000 + 1}ms", budget=1e9))
+    fixed = replay(
+        sources, days, AcquisitionSettings(refresh="fixed", budget=1e9).model_copy(update={"period": period})
+    )
     assert fixed.requests >= adaptive.requests
     for name, outcome in (("adaptive", adaptive), (f"every {period / MINUTE:.0f} min", fixed)):
         share = outcome.missed / (outcome.missed + len(outcome.delays))

@@ -2,6 +2,7 @@ import gzip
 import json
 import sqlite3
 import time
+import tomllib
 import zlib
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.feeds.web import Web, item, rss
+from tests.test_docs import examples
 from waves.errors import InputError
 from waves.feeds.acquisition import AcquisitionSettings, source_key, without_secrets
 from waves.feeds.acquisition.dispatch import Dispatcher
@@ -248,6 +250,12 @@ def test_what_is_no_address_is_refused(written):
 def test_an_address_is_shown_without_its_secrets():
     assert without_secrets("https://ann:p@ss@a.org/f?q=1&api_key=k") == "https://ann:***@a.org/f?q=1&api_key=***"
     assert without_secrets("https://a.org:8443/@ann.rss") == "https://a.org:8443/@ann.rss"
+
+
+def test_the_manuals_settings():
+    settings = AcquisitionSettings(**tomllib.loads(examples("docs/feed-sources.md", "toml")[0]))
+    assert settings.mirrored("https://alerts.example.org/frost.xml") == "http://mirror.internal/alerts/frost.xml"
+    settings.reach(is_trusted=False).check_host("10.20.3.4")
 
 
 def test_mirrors_replace_an_address_or_a_prefix():

@@ -19,11 +19,11 @@ class AcquisitionSettings(Table):
     local_period: Period = 10 * SECOND
     budget: Positive = 3_600
     """Requests an hour, for all sources together."""
-    parallel: int = Field(16, ge=1, le=128)
-    per_host: int = Field(4, ge=1, le=128)
+    parallel: int = Field(default=16, ge=1, le=128)
+    per_host: int = Field(default=4, ge=1, le=128)
     timeout: Annotated[Period, Field(le=HOUR)] = 20 * SECOND
     max_megabytes: Annotated[Positive, Field(le=1_000)] = 16
-    remember: int = Field(5_000, ge=0, le=10**7)
+    remember: int = Field(default=5_000, ge=0, le=10**7)
     allow_private: Switch = False
     allow_files: Switch = False
     allowed_networks: Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(as_list)] = ()

@@ -7,6 +7,7 @@ import numpy as np
 from waves.quickview.images.canvas import Canvas, Pixels
 from waves.quickview.images.layout import CcdLines
 from waves.quickview.images.ordering import Ordering
+from waves.quickview.link.machine import kernel
 
 _REACH = 256
 _LONGEST_GAP = 2**17
@@ -34,7 +35,8 @@ class CcdCamera:
             self._malformed += 1
             return
         counter = int.from_bytes(packet[counter_at : counter_at + layout.counter_bytes])
-        line = top_bytes(np.frombuffer(packet[layout.pixels_at : layout.pixels_end], np.uint8), layout)
+        line = np.empty(layout.pixels, np.uint8)
+        _take_top_bytes(np.frombuffer(packet[layout.pixels_at : layout.pixels_end], np.uint8), layout.bits, line)
         self._ordering.add(counter, (self._columns[channel], line))
 
     def finish(self) -> None:
@@ -50,15 +52,12 @@ class CcdCamera:
         self.canvases["image"].draw(row, column, line[np.newaxis])
 
 
-def top_bytes(packed: Pixels, layout: CcdLines) -> Pixels:
+@kernel
+def _take_top_bytes(packed: Pixels, bits: int, line: Pixels) -> None:
     """The 8 highest bits of each sample."""
-    line = np.empty(layout.pixels, np.uint8)
-    period = int(8 // np.gcd(layout.bits, 8))
-    stride = period * layout.bits // 8
-    for phase in range(period):
-        start, shift = divmod(phase * layout.bits, 8)
-        samples = line[phase::period]
-        samples[:] = packed[start::stride][: len(samples)]
-        if shift:
-            samples[:] = samples << shift | packed[start + 1 :: stride][: len(samples)] >> (8 - shift)
-    return line
+    last = len(packed) - 1
+    for pixel in range(len(line)):
+        # An unsigned index spares the check for one that counts from the end.
+        at, shift = np.uint64(pixel * bits >> 3), pixel * bits & 7
+        following = packed[min(at + np.uint64(1), np.uint64(last))]
+        line[pixel] = packed[at] << shift | following >> (8 - shift)

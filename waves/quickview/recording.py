@@ -67,7 +67,7 @@ class Recording:
         self._stack.close()
 
     def stop(self) -> None:
-        """Take no more. It may be called from a signal handler."""
+        """Take what is waiting, and no more. It may be called from a signal handler."""
         self._is_stopped = True
 
     def wait(self) -> None:
@@ -133,7 +133,7 @@ class Recording:
                 return
             # A connection that sends nothing is a probe of the port, not the pass.
             has_come = False
-            while not has_come and self._is_readable(descriptor):
+            while not has_come and not self._is_stopped and self._is_readable(descriptor):
                 with self._listener.accept()[0] as connection:
                     has_come = self._copy(connection.fileno(), raw)
         except OSError as error:
@@ -144,7 +144,11 @@ class Recording:
 
     def _copy(self, descriptor: int, raw: BinaryIO) -> bool:
         start = raw.tell()
-        while self._is_readable(descriptor) and (data := os.read(descriptor, _READ_BYTES)):
+        is_last = False
+        while not is_last and self._is_readable(descriptor):
+            is_last = self._is_stopped
+            if not (data := os.read(descriptor, _READ_BYTES)):
+                break
             raw.write(data)
             raw.flush()
             self._news.set()
@@ -153,7 +157,7 @@ class Recording:
     def _is_readable(self, descriptor: int) -> bool:
         waiting = select.poll()
         waiting.register(descriptor, select.POLLIN)
-        while not self._is_stopped:
-            if waiting.poll(1000 * _PAUSE_S):
-                return True
-        return False
+        while not waiting.poll(1000 * _PAUSE_S):
+            if self._is_stopped:
+                return bool(waiting.poll(0))
+        return True

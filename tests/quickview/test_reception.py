@@ -1,6 +1,7 @@
 """`waves quickview decode`: its sources, its interruptions and its diagnoses."""
 
 import gzip
+import os
 import signal
 import socket
 import struct
@@ -134,6 +135,17 @@ def test_a_pass_on_standard_input_survives_a_signal(number, decode, stream, tmp_
     assert (out / "raw.bin").read_bytes() == stream
 
 
+def test_a_recording_that_is_stopped_takes_what_is_waiting(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with (
+        Recording(str(tmp_path / "pipe"), tmp_path / "raw.bin") as recording,
+        (tmp_path / "pipe").open("wb", 0) as pipe,
+    ):
+        pipe.write(b"last bytes")
+        recording.stop()
+        assert b"".join(recording.chunks()) == b"last bytes"
+
+
 def test_nothing_received_is_overwritten(decode, stream, tmp_path):
     decode(stream)
     assert "overwritten by its own products" in decode(tmp_path / "out/frames.bin", code=2).err
@@ -171,6 +183,7 @@ def test_a_source_that_cannot_be_opened_makes_no_folder(decode, tmp_path):
         (gzip.compress, "gunzip"),
         (lambda stream: np.unpackbits(np.frombuffer(stream, np.uint8)).tobytes(), "bits_per_byte = 1"),
         (lambda stream: (stream[:1058] + bytes(221)) * 9, "a marker every 1,279 bytes"),
+        (lambda _: simulated(PICTURE[:1])[:4] + np.random.default_rng(0).bytes(3000), "has the marker, but no frame"),
         (lambda _: simulated(PICTURE[:2], symbol_errors=7), "none can be corrected"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 _SAMPLES, _SAMPLE_BYTES = 8, 2**18
 _MANY_MARKERS = 2
+_BYTES_A_CHANCE_MARKER = 2**24
+"""Noise spells a marker of 32 bits, in one polarity or the other, 16 times less often than this."""
 _OTHER_FILES = {
     b"RIFF": "is a WAV file of the radio signal. Demodulate it first",
     b"\x1f\x8b\x08": "is compressed. Pipe it through gunzip, and give - as the source",
@@ -72,6 +74,8 @@ def _cause(profile: Profile, counters: Counters, samples: list[bytes]) -> str:
             return cause
     if counters.cut_frames or counters.bytes_read * frame.bits_per_byte < 8 * frame.length:
         return f"is cut short: it holds no whole frame of {frame.length:,} bytes. Check that it was copied whole"
+    if counters.stray_markers * _BYTES_A_CHANCE_MARKER > counters.bytes_read:
+        return f"has the marker, but no frame of {frame.length:,} bytes after it. Check the length in [frame]"
     values = np.unique(np.frombuffer(b"".join(samples), np.uint8))
     if len(values) == 1:
         return f"holds only the byte {values[0]:#04x}. The demodulator had no signal"

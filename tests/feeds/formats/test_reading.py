@@ -194,6 +194,8 @@ def test_entities_are_neither_expanded_nor_fetched(tmp_path):
         (rss("<title>a</title>", "<title>b</title>")[:-30], "line 3: ends before </rss>"),
         ("<feed><entry><feedburner:x>a</feedburner:x><title>Ha", "cut short"),
         (rss("<title>a</title>", "<title><![CDATA[b</title>", "<title>c</title>"), "too broken"),
+        (rss("<title>a</title>", "<title><![CDATA[b</title>"), "too broken"),
+        (rss("<title>a</title> <!-- b", "<title>b</title>"), "too broken"),
         (rss("<x>" * 300, "<title>b</title>"), "line 2: is XML too broken"),
         ('{"items": [\n{"id": 1,]}', "line 2, column"),
         ('{"items": [{"name": "a"}]}', "CREATE SOURCE"),

@@ -54,7 +54,7 @@ def test_the_manuals_service():
 
 
 def test_usual_keys_need_no_option():
-    record = {"ID": 0, "Name": "Gel", "summary": "<b>a</b><script>x</script>", "url": "/1", "tags": ["x", 2]}
+    record = {"ID": 0.0, "Name": "Gel", "summary": "<b>a</b><script>x</script>", "url": "/1", "tags": ["x", 2]}
     (entry,) = service({"errors": [], "results": [record, {"id": 2}]})
     assert entry == Entry("0", "Gel", "<b>a</b>", link="https://example.org/1", categories=("x", "2"))
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from waves.ingest.spellings import ZONE_MINUTES
 from waves.timeline import Instant, instant
 
 _LONGEST = 100
@@ -32,16 +31,19 @@ _MONTHS = {
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"
 }
-_ZONES = ZONE_MINUTES | {"ut": 0, "cst": -360, "mez": 60, "mesz": 120, "met": 60, "mest": 120, "msk": 180}
-_ZONES |= {"ast": -240, "adt": -180, "nst": -210, "ndt": -150, "akst": -540, "akdt": -480, "hst": -600, "brt": -180}
-_ZONES |= {"ist": 330, "hkt": 480, "sgt": 480, "awst": 480, "jst": 540, "kst": 540, "acst": 570, "acdt": 630}
-_ZONES |= {"sast": 120, "wat": 60, "eat": 180, "nzst": 720, "nzdt": 780}
+_ZONE_NAMES: dict[float, str] = {
+    **{-10: "hst", -9: "akst", -8: "pst akdt", -7: "mst pdt", -6: "cst mdt", -5: "est cdt", -4: "ast edt"},
+    **{-3.5: "nst", -3: "adt brt", -2.5: "ndt", 0: "z ut utc gmt tu wet", 1: "cet met mez bst west wat"},
+    **{2: "cest mest mesz eet sast", 3: "eest msk eat", 5.5: "ist", 8: "awst hkt sgt", 9: "jst kst"},
+    **{9.5: "acst", 10: "aest", 10.5: "acdt", 11: "aedt", 12: "nzst", 13: "nzdt"},
+}
+_ZONES = {name: timezone(timedelta(hours=hours)) for hours, names in _ZONE_NAMES.items() for name in names.split()}
 _CLOCK = re.compile(
     r"(?<![\d+])(?P<hour>\d\d?)(?:(?::| ?h ?)(?P<minute>\d\d?)(?::(?P<second>\d\d?)(?:[.,](?P<fraction>\d+))?)?|h\b)"
     r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
     r"(?: ?(?:gmt|utc?)? ?(?P<sign>[-+])(?P<ahead>\d\d?)(?::?(?P<ahead_minutes>\d\d))?(?!\d))?"
 )
-_ZONE_NAME = re.compile(r"\[?([A-Z][a-z]+(?:/[A-Z][\w-]+)+)\]?$")
+_IANA_ZONE = re.compile(r"\[?([A-Z][a-z]+(?:/[A-Z][\w-]+)+)\]?$")
 _CLOCK_WITHOUT_COLON = re.compile(r"(\d \D+ \d+ \d\d)(\d\d)(?= [a-z+-])")
 
 
@@ -53,7 +55,7 @@ def parse_date(text: str | None, language: str | None = None, zone: tzinfo = UTC
         try:
             found = datetime.fromisoformat(text)
         except ValueError:
-            if named := _ZONE_NAME.search(text):
+            if named := _IANA_ZONE.search(text):
                 text, zone = text[: named.start()], ZoneInfo(named[1])
             found = _spelt_out(text, language)
         return instant(found.replace(tzinfo=found.tzinfo or zone).astimezone(UTC))
@@ -79,8 +81,7 @@ def _zone(clock: re.Match[str], after: str) -> tzinfo | None:
     if clock["sign"]:
         ahead = timedelta(hours=int(clock["ahead"]), minutes=int(clock["ahead_minutes"] or 0))
         return timezone(ahead if clock["sign"] == "+" else -ahead)
-    named = (timezone(timedelta(minutes=_ZONES[word])) for word in re.findall("[a-z]+", after) if word in _ZONES)
-    return next(named, None)
+    return next((_ZONES[word] for word in re.findall("[a-z]+", after) if word in _ZONES), None)
 
 
 def _day(text: str, language: str | None) -> tuple[int, int, int]:

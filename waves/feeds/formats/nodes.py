@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from waves.feeds.formats.markup import as_html, headline, is_html, language_tag, plain_text, safe_link, sanitise, tidy
-from waves.feeds.formats.xml_tree import Element
+from waves.feeds.formats.xml_tree import Element, attribute_of
 
 _PREFIXES = {
     "": r"purl\.org/rss/1\.0/?$|netscape\.com/|userland\.com/|harvard\.edu/tech/rss",
@@ -62,9 +62,7 @@ class Node:
         return next(iter(self.texts(*paths)), None)
 
     def get(self, attribute: str) -> str:
-        """In any namespace and any case."""
-        values = (value for name, value in self.element.items() if re.split("[}:]", name)[-1].lower() == attribute)
-        return next(values, "").strip()
+        return attribute_of(self.element, attribute)
 
     def link(self, reference: str | None) -> str | None:
         return safe_link(reference, self.base)

@@ -10,7 +10,7 @@ from waves.feeds.formats.decoding import decode
 from waves.feeds.formats.document import FormatError
 from waves.feeds.formats.markup import distinct, headline, safe_link, tidy, writable
 from waves.feeds.formats.reading import located
-from waves.feeds.formats.xml_tree import Element, parse_xml
+from waves.feeds.formats.xml_tree import Element, attribute_of, parse_xml
 
 MOST_BYTES = 10_000_000
 
@@ -60,26 +60,23 @@ def write_opml(outlines: Iterable[Outline]) -> bytes:
 
 
 def _outline(element: Element) -> Outline | None:
-    found = _attributes(element)
-    address = found.get("xmlurl") or (found.get("url") if found.get("type", "").lower() in ("rss", "atom") else None)
-    if not address:
+    if not (address := _address(element)):
         return None
-    folders = [_title(each) for each in element.iterancestors("{*}outline") if "xmlurl" not in _attributes(each)]
-    tags = [
-        part for tag in found.get("category", "").split(",") for part in (tag.split("/") if tag[:1] == "/" else [tag])
-    ]
+    folders = [_title(each) for each in element.iterancestors("{*}outline") if not _address(each)]
+    tags = attribute_of(element, "category").split(",")
+    names = [name for tag in map(str.strip, tags) for name in (tag.split("/") if tag.startswith("/") else [tag])]
     return Outline(
         address=re.sub(r"^feed:(?=https?:)", "", re.sub(r"^feed://", "http://", address)),
         title="" if _title(element) == address else _title(element),
-        categories=distinct([*reversed(folders), *tags]),
-        link=safe_link(found.get("htmlurl")),
+        categories=distinct([*reversed(folders), *names]),
+        link=safe_link(attribute_of(element, "htmlurl")),
     )
 
 
+def _address(element: Element) -> str:
+    is_feed = attribute_of(element, "type").lower() in ("rss", "atom")
+    return attribute_of(element, "xmlurl") or (attribute_of(element, "url") if is_feed else "")
+
+
 def _title(element: Element) -> str:
-    found = _attributes(element)
-    return headline(found.get("text") or found.get("title") or "")
-
-
-def _attributes(element: Element) -> dict[str, str]:
-    return {name.lower(): value.strip() for name, value in element.items()}
+    return headline(attribute_of(element, "text") or attribute_of(element, "title"))

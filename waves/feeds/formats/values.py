@@ -14,6 +14,8 @@ def text_of(value: object) -> str:
             return ""
         case bool():
             return str(value).lower()
+        case float() if value.is_integer():
+            return str(int(value))
         case bytes() | memoryview():
             return bytes(value).hex()
         case date():

@@ -18,6 +18,8 @@ _FAULT = re.compile(rf"{_VERBATIM}|&(?:(#\d{{1,7}}|#[xX][0-9a-fA-F]{{1,6}}|\w{{1
 _PROSE = re.compile(
     rf"{_VERBATIM}|(<(title|description|content:encoded|summary|content)(?:\s[^<>]*+)?(?<!/)>)(.*?)(</\2\s*>|\Z)", re.S
 )
+# After these, libxml2 reads no further.
+_LOSSES = "ERR_CDATA_NOT_FINISHED", "ERR_COMMENT_NOT_FINISHED", "ERR_RESOURCE_LIMIT"
 _ITEM = re.compile(r"<(?:item|entry|outline)[\s>]")
 _OUTLINE_VALUE = re.compile(r"""(\s[\w:]++=")((?:(?!\w=").)*?)("(?=\s++[\w:]++\s*=\s*["']|\s*+/?>\s*+(?:<|\Z)))""")
 
@@ -39,6 +41,12 @@ def parse_xml(text: str, roots: str) -> Element | None:
     return _recover(body, first_line=text.count("\n", 0, start.start()))
 
 
+def attribute_of(element: Element, name: str) -> str:
+    """In any namespace and any case."""
+    keys = (key for key in element.attrib if key.rpartition("}")[2].rpartition(":")[2].lower() == name)
+    return element.get(next(keys, name), "").strip()
+
+
 def _parser(recover: bool) -> "etree.XMLParser[Element]":
     return etree.XMLParser(recover=recover, resolve_entities=False, remove_comments=True, remove_pis=True)
 
@@ -47,12 +55,12 @@ def _recover(body: str, first_line: int) -> Element:
     """Refuses the document if recovery would lose an item."""
     parser = _parser(recover=True)
     root: Element | None = etree.fromstring(body.encode(), parser)
-    markup = re.sub(_VERBATIM, lambda found: found[0] if found.end() == len(body) else "", body, flags=re.S)
-    written = len(_ITEM.findall(markup))
-    if root is not None and sum(1 for _ in root.iter("{*}item", "{*}entry", "{*}outline")) >= written:
+    written = len(_ITEM.findall(re.sub(_VERBATIM, "", body, flags=re.S)))
+    losses = [each for each in parser.error_log if each.type_name in _LOSSES]
+    if root is not None and not losses and sum(1 for _ in root.iter("{*}item", "{*}entry", "{*}outline")) >= written:
         return root
-    fault = (parser.error_log.filter_from_fatals() or parser.error_log)[0]
-    cause = f"is XML too broken to read ({fault.message.strip()}). Correct it, or tell its publisher."
+    fault = (losses or parser.error_log.filter_from_fatals() or parser.error_log)[0]
+    cause = f"is XML too broken to read ({fault.message.splitlines()[0]}). Correct it, or tell its publisher."
     raise FormatError(cause, line=first_line + fault.line)
 
 

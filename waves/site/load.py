@@ -6,7 +6,7 @@ import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -170,9 +170,8 @@ def _explain(error: ErrorDetails, top: type[BaseModel] = Settings) -> Mistake:
                 return path, 'unknown key. If this is a name with a dot in it, quote it: "A.B" = { ... }.'
             if len(path) > 1 and path[-1] in top.model_fields:
                 return path, "this key belongs at the top of the file, above the first [table]."
-            return path, "unknown key." + (
-                did_you_mean(str(path[-1]), _KEYS - {path[-1]} if len(path) > 1 else top.model_fields) or " Remove it."
-            )
+            known = (_KEYS if top is Settings else _keys_within(top)) if len(path) > 1 else set(top.model_fields)
+            return path, "unknown key." + (did_you_mean(str(path[-1]), known - {path[-1]}) or " Remove it.")
         case "missing":
             return path, "this key is required. Add it."
         case "value_error":
@@ -184,6 +183,12 @@ def _explain(error: ErrorDetails, top: type[BaseModel] = Settings) -> Mistake:
         case "model_type" | "dict_type":
             return path, f"expected a table such as {{ key = value }}, not {error['input']!r}."
     return path, f"{error['msg'].replace('Input should', 'must')}, not {error['input']!r}."
+
+
+def _keys_within(kind: Any) -> set[str]:
+    fields = getattr(kind, "model_fields", {})
+    inner = (*get_args(kind), *(field.annotation for field in fields.values()))
+    return {field.alias or name for name, field in fields.items()}.union(*map(_keys_within, inner))
 
 
 def _line_of(path: KeyPath, text: str) -> int:

@@ -32,7 +32,7 @@ def kernel(function: _Function) -> _Function:
 
     A kernel cannot allocate. In return it counts no references, which is an atomic operation at each call and slice.
     """
-    options = {"nogil": True, "error_model": "numpy", "_nrt": False}
+    options = {"nogil": True, "error_model": "numpy", "_nrt": False, "forceinline": True}
     try:
         return cast(_Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup java browser redis mosquitto pango sshd demo test test-all lint lock vendor
+.PHONY: setup java browser redis mosquitto pango sshd libfec demo test test-all lint lock vendor
 
 # The morning run needs neither Redis nor Pango, so their absence is only told.
 setup: .venv/installed java
@@ -20,13 +20,13 @@ setup: .venv/installed java
 java browser redis mosquitto sshd:
 	@sh .ci/require $@
 
-pango: .venv/installed
+pango libfec: .venv/installed
 	@sh .ci/require $@
 
 demo: .venv/installed java
 	$(BIN)/waves demo
 
-test: .venv/installed java redis mosquitto sshd browser pango
+test: .venv/installed java redis mosquitto sshd browser pango libfec
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup
 
 test-all: test

@@ -5,7 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from waves.errors import WavesError
-from waves.quickview.link.blocks import DOUBTFUL, FOREIGN, LAST, NOT_A_FRAME, SLIPPED, UNCORRECTABLE, Block, Decoded
+from waves.quickview.link.blocks import (
+    DOUBTFUL,
+    FLYWHEEL,
+    FOREIGN,
+    LAST,
+    NOT_A_FRAME,
+    SLIPPED,
+    UNCORRECTABLE,
+    Block,
+    Decoded,
+)
 from waves.quickview.link.headers import are_foreign, crc_of
 from waves.quickview.link.machine import Bytes
 from waves.quickview.link.reed_solomon import Verdicts, correct
@@ -49,7 +59,8 @@ def _judge(profile: Profile, frames: Bytes, marks: Bytes, threads: int | None) -
     """Correct in place, and give the frames without their check symbols."""
     channels, doubtful = profile.channels, marks & DOUBTFUL > 0
     # A demodulator that has no signal gives a constant, and a constant is a codeword.
-    silent = np.flatnonzero(doubtful)[np.ptp(frames[doubtful], axis=1) == 0]
+    unsure = np.flatnonzero(marks & (FLYWHEEL | DOUBTFUL))
+    silent = unsure[np.ptp(frames[unsure], axis=1) == 0]
     verdicts = _correct_frames(profile, frames, marks, threads)
     frames = np.ascontiguousarray(frames[:, : profile.frame_length])
     if profile.descrambles_last:
@@ -59,6 +70,7 @@ def _judge(profile: Profile, frames: Bytes, marks: Bytes, threads: int | None) -
         corrected = correct(code, headers)
         frames[:, : code.n] = headers
         verdicts = np.where(np.minimum(verdicts, corrected) < 0, np.int16(UNCORRECTABLE), verdicts + corrected)
+    verdicts[silent] = UNCORRECTABLE
     if channels.crc:
         verdicts[crc_of(frames) != 0] = UNCORRECTABLE
     if "reed-solomon" not in profile.stages and not channels.crc:
@@ -66,7 +78,6 @@ def _judge(profile: Profile, frames: Bytes, marks: Bytes, threads: int | None) -
     if "virtual-channels" in profile.stages:
         verdicts[(verdicts >= 0) & are_foreign(channels, frames)] = FOREIGN
     verdicts[doubtful & (verdicts < 0)] = NOT_A_FRAME
-    verdicts[silent] = NOT_A_FRAME
     return frames, verdicts
 
 

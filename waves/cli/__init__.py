@@ -64,8 +64,20 @@ app.add_typer(rules.app, name="rules")
 app.add_typer(feeds.app, name="feeds")
 app.add_typer(outbox.app, name="outbox")
 app.add_typer(quickview.app, name="quickview")
+
+
+def _plug_in(commands: typer.Typer) -> None:
+    """A group that has the name of one of ours adds to it, where Typer would have it take its place."""
+    ours = {group.name: group.typer_instance for group in app.registered_groups if isinstance(group.name, str)}
+    for group in list(commands.registered_groups):
+        if group.typer_instance and (namesake := ours.get(str(group.name))):
+            namesake.add_typer(group.typer_instance)
+            commands.registered_groups.remove(group)
+    app.add_typer(commands)
+
+
 for plugged_in in entry_points(group="waves.commands"):
-    app.add_typer(plugged_in.load())
+    _plug_in(plugged_in.load())
 
 _PACKAGES = ("waves", "spark_jobs", "streaming")
 

@@ -4,22 +4,29 @@ import logging
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from waves.errors import InputError, WavesError
 
+if TYPE_CHECKING:
+    from waves.quickview.reception import Reception
+
 log = logging.getLogger(__name__)
 
 app = typer.Typer(help="Turn a satellite's downlink into pictures.", no_args_is_help=True, rich_markup_mode=None)
 
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A file, -, tcp://HOST:PORT or listen://HOST:PORT.")]
+Rate = Annotated[
+    float | None, typer.Option(metavar="MBIT/S", min=0.001, help="Replay a file at this rate, to watch it.")
+]
 ProfileName = Annotated[
     str, typer.Option("--profile", metavar="NAME|FILE.toml", help="snpp, meteor-lrpt, zy1-02c, or your own.")
 ]
 PassFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder of the pass.")]
 
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 def require_kernels() -> None:
@@ -29,24 +36,25 @@ def require_kernels() -> None:
 
 @app.command()
 def decode(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A file, -, tcp://HOST:PORT or listen://HOST:PORT.")],
+    source: Source,
     profile: ProfileName,
     out: PassFolder,
-    rate: Annotated[
-        float | None, typer.Option(metavar="MBIT/S", min=0.001, help="Replay a file at this rate, to watch it.")
-    ] = None,
+    rate: Rate = None,
 ) -> None:
     """Decode a pass into frames, packets and pictures. Ctrl-C ends it and keeps all that has come."""
     require_kernels()
     from waves.quickview.profile import load_profile
     from waves.quickview.reception import receive
 
-    reception = receive(source, load_profile(profile), out, rate)
+    tell(receive(source, load_profile(profile), out, rate))
+
+
+def tell(reception: "Reception") -> None:
     print(reception.summary.describe())
     if reception.failure:
         raise reception.failure
     if reception.is_cut_short:
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
 
 
 @app.command()

@@ -1,8 +1,6 @@
 """A pass from its source to its folder, as an operator runs it: recorded, decoded, watched and explained."""
 
 import logging
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +14,7 @@ from waves.progress import progress
 from waves.quickview.counters import Counters
 from waves.quickview.decode import decode, paced
 from waves.quickview.diagnosis import diagnose
+from waves.quickview.interrupts import on_interrupt
 from waves.quickview.products import BUSY, FRAMES, PACKETS, RAW
 from waves.quickview.profile import Profile
 from waves.quickview.recording import Recording
@@ -48,12 +47,12 @@ def receive(
     _check_folder(recording, out)
     interrupts = 0
 
-    def interrupt() -> None:
+    def interrupt(_: int) -> None:
         nonlocal interrupts
         interrupts += 1
         recording.stop()
 
-    with _on_interrupt(interrupt), recording, _watching(recording) as watch:
+    with on_interrupt(interrupt), recording, _watching(recording) as watch:
         if rate_mbit_s:
             bytes_a_second = rate_mbit_s * 1e6 / profile.frame.bits_per_byte
             size = int(min(_CHUNK_BYTES, 1 + bytes_a_second / _PACED_CHUNKS_A_SECOND))
@@ -63,8 +62,8 @@ def receive(
         try:
             summary = decoder(takewhile(lambda _: interrupts < 2, chunks), profile, out, watch)
         except Exception as error:
-            if recording.is_live and not isinstance(error, InputError):
-                log.error("Decoding has failed. The stream goes on into %s until it ends.", recording.path)
+            if recording.is_live and not interrupts:
+                log.error("Decoding has failed: %s\nThe stream goes on into %s until it ends.", error, recording.path)
                 recording.wait()
             raise
     is_cut_short = bool(interrupts) and summary.counters.bytes_read < recording.path.stat().st_size
@@ -87,17 +86,6 @@ def _check_folder(recording: Recording, out: Path) -> None:
             raise InputError("would be overwritten by its own products. Choose another folder.", recording.path)
     if (raw := out / RAW).exists() and raw.stat().st_size and not raw.samefile(recording.path):
         raise InputError("holds another pass. Choose another folder.", out)
-
-
-@contextmanager
-def _on_interrupt(interrupt: Callable[[], None]) -> Iterator[None]:
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda *_: interrupt()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 @contextmanager

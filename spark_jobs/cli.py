@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from spark_jobs import quickview_cli
 from waves.cli.conventions import SiteFolder
 
 app = typer.Typer()
+app.add_typer(quickview_cli.app, name="quickview")
 
 
 @app.command()

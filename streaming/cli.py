@@ -2,7 +2,7 @@
 
 import typer
 
-from streaming.commands import dead_letters, emit, gateway, live, rebuild, streams, up
+from streaming.commands import dead_letters, emit, gateway, live, quickview, rebuild, streams, up
 
 app = typer.Typer()
 app.command()(up.up)
@@ -13,3 +13,4 @@ app.command()(dead_letters.dead_letters)
 app.add_typer(streams.app, name="stream")
 app.command()(live.live)
 app.command()(live.lag)
+app.add_typer(quickview.app, name="quickview")

@@ -125,7 +125,12 @@ class Broker(Service):
         arguments = ["format", f"--cluster-id={seat.cluster}", "--config", self._configure(draft.name, seat)]
         with self.log.open("ab") as log:
             tool = subprocess.run(
-                [*command, "kafka.tools.StorageTool", *arguments], cwd=self.folder, stdout=log, stderr=log, check=False
+                [*command, "kafka.tools.StorageTool", *arguments],
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
+                check=False,
+                start_new_session=True,
             )
         if tool.returncode:
             raise WavesError(f"Kafka could not prepare its folder {self.folder}. See {self.log}.")

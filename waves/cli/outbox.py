@@ -1,6 +1,7 @@
 """Commands that show and send what the site tells people."""
 
 import logging
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -13,21 +14,25 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-app = typer.Typer(help="List, send and retry mails and webhooks.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    help="List, send and retry mails, webhooks and text messages.", no_args_is_help=True, rich_markup_mode=None
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="SITE", help="The folder that holds site.toml, or a feeds' --state.")]
 
 
 @app.command("list")
 def list_messages(
-    site: SiteFolder,
+    site: Folder,
     state: Annotated[Literal["pending", "sent", "failed"] | None, typer.Option(help="[default: all]")] = None,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=10_000)] = 50,
     format: Literal["table", "json"] = "table",
 ) -> None:
     """List the messages, the last first."""
     from waves.console.outbox import outbox_view
-    from waves.site import load_site
+    from waves.site.load import load_folder
 
-    view = outbox_view(load_site(site), customers=True, state=state, limit=limit)
+    view = outbox_view(load_folder(site), customers=True, state=state, limit=limit)
     if format == "json":
         print(view.model_dump_json())
         return
@@ -36,12 +41,12 @@ def list_messages(
 
 
 @app.command()
-def send(site: SiteFolder) -> None:
+def send(site: Folder) -> None:
     """Tell of urgent alerts and of a missed deadline, and send what is due. Made for cron: silent when idle."""
     from waves.care.watch import post_what_is_due
-    from waves.site import load_site
+    from waves.site.load import load_folder
 
-    loaded = load_site(site)
+    loaded = load_folder(site)
     try:
         post_what_is_due(loaded)
     finally:
@@ -50,15 +55,16 @@ def send(site: SiteFolder) -> None:
 
 @app.command()
 def retry(
-    site: SiteFolder,
+    site: Folder,
     number: Annotated[int | None, typer.Argument(metavar="[ID]", min=1, max=2**62, help="[default: all]")] = None,
 ) -> None:
     """Try again now what has failed or is waiting."""
     from waves.delivery.outbox import open_outbox
-    from waves.site import load_site
+    from waves.delivery.readers import outbox_folder
+    from waves.site.load import load_folder
 
-    loaded = load_site(site)
-    with open_outbox(loaded.var) as outbox:
+    loaded = load_folder(site)
+    with open_outbox(outbox_folder(loaded)) as outbox:
         numbers = outbox.retry(number)
     if not numbers:
         log.info("No message has failed or is waiting")
@@ -103,10 +109,12 @@ def _send(site: "Site", numbers: list[int]) -> None:
     """Exit with 1 unless these messages went. The courier has told why."""
     from waves.delivery.courier import drain
     from waves.delivery.outbox import open_outbox
-    from waves.delivery.readers import channels_of
+    from waves.delivery.readers import channels_of, outbox_folder
+    from waves.feeds.service.sending import send_feed_messages
 
-    drain(site.var, channels_of(site))
+    drain(outbox_folder(site), channels_of(site))
+    send_feed_messages(site)
     if numbers:
-        with open_outbox(site.var) as outbox:
+        with open_outbox(outbox_folder(site)) as outbox:
             if any(outbox.message(number).state != "sent" for number in numbers):
                 raise typer.Exit(1)

@@ -5,15 +5,15 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from waves.delivery.outbox import Message, State, open_outbox, outbox_path
-from waves.delivery.readers import delivery_findings
+from waves.delivery.readers import delivery_findings, outbox_folder
 from waves.site import Site
 
 
 class MessageRow(BaseModel):
     id: int
     queued_at: datetime
-    to: str = Field(description="An e-mail address, or a webhook's host.")
-    topic: str = Field(description="report, urgent, retraction, late or test.")
+    to: str = Field(description="An e-mail address, a phone number, or a webhook's host.")
+    topic: str = Field(description="report, urgent, retraction, late, test or feed.")
     subject: str | None = Field(description="Left out if it may hold customers' data that you have no right to.")
     state: State
     attempts: int
@@ -44,8 +44,8 @@ def outbox_view(
     site: Site, customers: bool, state: State | None = None, limit: int = 50, before: int | None = None
 ) -> OutboxView:
     messages: list[Message] = []
-    if outbox_path(site.var).exists():
-        with open_outbox(site.var) as outbox:
+    if outbox_path(outbox_folder(site)).exists():
+        with open_outbox(outbox_folder(site)) as outbox:
             messages = outbox.latest(state, limit + 1, before)
     recipients = [
         RecipientRow(

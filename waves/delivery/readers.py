@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from urllib.parse import quote
 
 from waves.access.address import console_url
@@ -73,6 +74,11 @@ def sensors_of(site: Site, sectors: Sequence[str]) -> set[str]:
 
 def readers_of(site: Site, topic: Topic | None = None) -> list[Reader]:
     return [Reader(site, each) for each in site.settings.recipients if topic is None or topic in each.receives]
+
+
+def outbox_folder(site: Site) -> Path:
+    """Feeds with no site keep theirs in their state folder."""
+    return site.var if site.has_network else site.feeds_state
 
 
 def channels_of(site: Site) -> dict[str, MailServer | Webhook]:

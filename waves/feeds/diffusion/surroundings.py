@@ -6,6 +6,7 @@ from pathlib import Path
 
 from waves.access.address import console_url
 from waves.delivery.mail import MailServer
+from waves.delivery.readers import outbox_folder
 from waves.feeds.acquisition.guard import Reach
 from waves.feeds.diffusion.settings import DiffusionSettings
 from waves.language import Language
@@ -25,7 +26,7 @@ class Surroundings:
 
     @property
     def outbox_folder(self) -> Path:
-        return self.site.var if self.site and self.site.has_network else self.state
+        return outbox_folder(self.site) if self.site else self.state
 
     @property
     def folder(self) -> Path:

@@ -12,6 +12,7 @@ from waves.delivery.courier import Courier
 from waves.delivery.outbox import NoSuchMessage, open_outbox
 from waves.delivery.readers import channels_of
 from waves.delivery.sending import post_tests
+from waves.feeds.service.sending import send_feed_messages
 from waves.server.guard import Admin
 from waves.server.protocol import Refused
 from waves.server.state import State
@@ -67,6 +68,7 @@ def _send(site: Site, person: Person, numbers: list[int]) -> list[MessageRow]:
     """A server that is quick shows its answer. For a slow one the message is still pending."""
     courier = Courier(site.var)
     courier.start(channels_of(site))
+    send_feed_messages(site, _SECONDS_TO_ANSWER)
     courier.wait(_SECONDS_TO_ANSWER)
     with open_outbox(site.var) as outbox:
         return [message_row(site, outbox.message(number), person.may(Right.CUSTOMERS)) for number in numbers]

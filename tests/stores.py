@@ -108,8 +108,9 @@ class Server:
     def wait_until_ready(self):
         assert self.process.stdout.readline() == "ready\n", self.log.read_text()
         self.url = self.http.base_url = re.search(r"Serving .* at (\S+)", self.log.read_text())[1]
-        token = json.loads((self.site / "var/owner.json").read_text())["token"]
-        self.token = {"Authorization": f"Bearer {token}"}
+        if (self.site / "site.toml").exists():
+            token = json.loads((self.site / "var/owner.json").read_text())["token"]
+            self.token = {"Authorization": f"Bearer {token}"}
 
     def ask(self, query, accept="text/csv", **more):
         return self.http.post("/sparql", data={"query": query, **more}, headers={"Accept": accept})

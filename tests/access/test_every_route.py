@@ -10,7 +10,7 @@ from tests.sites import make_site
 from waves.access.rights import ROLES, Right
 from waves.server.guard import READING, rights_needed
 
-OPEN = {"GET /healthz", "GET /sign-in", "POST /sign-in"}
+OPEN = {"GET /healthz", "GET /sign-in", "POST /sign-in", *(f"{way} /feeds/out/{{token}}/{{name}}" for way in READING)}
 # Each of these either changes nothing, or only what is the caller's own.
 A_VIEWER_MAY_SEND = {
     "POST /sparql",

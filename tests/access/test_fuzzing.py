@@ -110,6 +110,8 @@ def test_no_request_causes_a_server_error(console, server, tmp_path, role, custo
     command += ["--checks", "not_a_server_error", "--phases", phases, "--max-examples", str(examples), "--seed", "7"]
     command += ["--suppress-health-check", "all", "--generation-database", "none", "--request-timeout", "120"]
     command += ["--generation-with-security-parameters", "false", "--no-color"]
+    # It would call whatever address the fuzzer had made up for a source.
+    command += ["--exclude-operation-id", "feeds_refresh_publication"]
     for part in ("--exclude-path-regex", "--include-path-regex")[: 1 if examples < 10 else 2]:
         assert server.http.get("/api/account", headers=headers).is_success
         done = subprocess.run([*command, part, ON_ACCOUNTS], cwd=tmp_path, capture_output=True, text=True)

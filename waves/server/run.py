@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from threading import Event, Thread
 
 import uvicorn
@@ -70,7 +70,9 @@ def serve_alone(site: Site, console: Console, on_ready: Callable[[], None]) -> N
     """A folder of feeds or passes, which has no triplestore and no journal to follow."""
     with _until_signal() as stopping, open_doors(site, console) as doors:
         hosted = Hosted(site=site, stopping=stopping, console=console)
-        with _answering(hosted, doors) as thread:
+        # Subscriptions' URLs are made from its address. A folder of passes may be read-only, and needs none.
+        address = announced(site, doors[0].url) if (site.feeds_state / "feeds.sqlite").exists() else nullcontext()
+        with address, _answering(hosted, doors) as thread:
             for _ in _while_serving(hosted, doors, thread, on_ready):
                 pass
 

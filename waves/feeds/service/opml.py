@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from waves.errors import InputError
-from waves.feeds.acquisition import source_key
+from waves.feeds.acquisition import source_key, without_secrets
 from waves.feeds.formats import Outline
 from waves.feeds.language import quoted
 from waves.feeds.language.statements import CreateSource
@@ -54,7 +54,11 @@ def outlines_of(actor: Actor, directory: Directory) -> Iterator[Outline]:
             written = [statement.address]
         for address, spec in zip(written, directory.specs_of(definition), strict=True):
             if spec.kind == "feed" and not address.startswith("waves:") and (row := rows.pop(spec.key, None)):
-                yield Outline(source_key(address, Path(definition.base)), row.title, (*row.categories, *row.tags))
+                key, is_own = (
+                    source_key(address, Path(definition.base)),
+                    actor.is_admin or definition.owner == actor.name,
+                )
+                yield Outline(key if is_own else without_secrets(key), row.title, (*row.categories, *row.tags))
 
 
 def _names(outline: Outline) -> Iterator[str]:

@@ -2,10 +2,11 @@
 
 export async function call(method, path, body) {
   const headers = { "X-CSRF-Token": document.querySelector("meta[name=csrf]").content };
-  if (body !== undefined) headers["Content-Type"] = "application/json";
+  const isFile = body instanceof Blob;
+  if (body !== undefined) headers["Content-Type"] = isFile ? "application/octet-stream" : "application/json";
   let response;
   try {
-    response = await fetch(path, { method, headers, body: JSON.stringify(body) });
+    response = await fetch(path, { method, headers, body: isFile ? body : JSON.stringify(body) });
   } catch {
     throw new Error(document.body.dataset.unreachable);
   }

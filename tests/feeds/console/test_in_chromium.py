@@ -42,7 +42,7 @@ def test_a_feed_is_imported_written_read_subscribed_to_and_drawn(browser, state,
         shows("h1", "Shared")
 
         page.get_by_role("link", name="In the graph").click()
-        shows(".graph.down", 'CONTAINS "frost"')
+        shows(".graph.down", '"frost"')
         page.select_option("[name=strategy]", "oldest")
         page.get_by_role("button", name="Save").click()
         shows("#settings", "Go back to the settings’ file")

@@ -14,7 +14,7 @@ from waves.feeds.evaluation import MOST_THREADS, Drawing, Node, Strategy
 from waves.timeline import spell_duration
 
 MOST_DRAWN = 150
-_LINE = 27
+_LINE = 24
 
 
 class Tuning(BaseModel):

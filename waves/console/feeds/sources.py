@@ -20,7 +20,7 @@ class Health(BaseModel):
     polls: int
     items: int
     overflows: int = Field(description="Polls that found every item new, and so may have missed some.")
-    items_a_day: float
+    items_a_day: float = Field(description="An estimate, which is a guess for the first few polls.")
     period_s: int
     polled_at: datetime
     succeeded_at: datetime | None

@@ -15,7 +15,6 @@ from waves.feeds.items import Entry, Item
 from waves.timeline import DAY, HOUR, MINUTE, Instant
 
 START: Instant = 20_000 * DAY
-TOPICS = 20
 TOPIC_WORDS = 1_000
 _SYLLABLES = [consonant + vowel for consonant in "bcdfglmnprstv" for vowel in "aeiou"]
 _COMMON = {"en": ("the", "of", "and", "in", "to", "for"), "fr": ("le", "de", "et", "à", "la", "été")}
@@ -33,13 +32,13 @@ class EmulatedSource:
 
 
 class Emulator:
-    def __init__(self, sources: int = 1_000, seed: int = 0) -> None:
-        self.seed = seed
+    def __init__(self, sources: int = 1_000, seed: int = 0, topics: int = 20) -> None:
+        self.seed, self._topics = seed, topics
         draw = random.Random(seed)
         self.sources = [
             EmulatedSource(
                 key=f"https://site{number}.example/feed.xml",
-                topic=number % TOPICS,
+                topic=number % self._topics,
                 language=draw.choice(("en", "fr")),
                 items_a_day=min(draw.lognormvariate(math.log(3), 1.6), 600),
                 length=draw.choice((10, 10, 15, 20, 20, 25, 50)),
@@ -47,8 +46,8 @@ class Emulator:
             )
             for number in range(sources)
         ]
-        words = draw.sample(["".join(each) for each in product(_SYLLABLES, repeat=3)], (TOPICS + 1) * TOPIC_WORDS)
-        self._vocabularies = [words[topic :: TOPICS + 1] for topic in range(TOPICS + 1)]
+        words = draw.sample(["".join(each) for each in product(_SYLLABLES, repeat=3)], (self._topics + 1) * TOPIC_WORDS)
+        self._vocabularies = [words[topic :: self._topics + 1] for topic in range(self._topics + 1)]
         self._zipf = list(accumulate(1 / (rank + 10) for rank in range(TOPIC_WORDS)))
 
     def times(self, source: EmulatedSource, days: float) -> Iterator[Instant]:
@@ -103,7 +102,7 @@ class Emulator:
         """
         draw = random.Random(f"{self.seed} script")
         for number in range(publications):
-            topic = draw.randrange(min(TOPICS, len(self.sources)))
+            topic = draw.randrange(min(self._topics, len(self.sources)))
             statement = f"CREATE FEED P{number} AS RETURN {self._union(draw, topic, draw.random() < 0.2)}"
             if draw.random() < 0.05:
                 extent = draw.choice(("6 HOURS", "1 DAYS", "2 DAYS", "30 ITEMS"))
@@ -119,13 +118,13 @@ class Emulator:
 
     def _prose(self, draw: random.Random, source: EmulatedSource, size: int) -> str:
         third = size // 3
-        words = self._words(draw, source.topic, size - 2 * third) + self._words(draw, TOPICS, third)
+        words = self._words(draw, source.topic, size - 2 * third) + self._words(draw, self._topics, third)
         words += draw.choices(_COMMON[source.language], k=third)
         draw.shuffle(words)
         return " ".join(words)
 
     def _union(self, draw: random.Random, topic: int, is_whole: bool) -> str:
-        sources = self.sources[topic::TOPICS]
+        sources = self.sources[topic :: self._topics]
         if not is_whole:
             sources = draw.choices(sources, [1 / (rank + 1) for rank in range(len(sources))], k=draw.randint(1, 10))
         return "(" + " | ".join(f'"{source.key}"' for source in dict.fromkeys(sources)) + ")"

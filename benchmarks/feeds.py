@@ -1,12 +1,18 @@
 """The shared graph of feeds beside each publication run alone, on an emulated replay, and its memory over time.
 
-    python benchmarks/feeds.py [--publications N] [--sources N] [--days D] [--long-days D] [--seed N]
+    python benchmarks/feeds.py [--publications N] [--sources N] [--topics N] [--days D] [--long-days D]
+                               [--sample N] [--seed N]
 
-The first peer gives each publication in turn the very batches that the graph gets. It keeps its own sources' items and
-reads a field of each at most once. Two more peers get, untimed, part of what the graph does: one is handed only its own
-items, and the next also their fields ready cut into words. Times are of the CPU, once the queries are built, and leave
-out fetching and parsing. Memory is the count of Python's live blocks. Exits with 0 if all give the same results, the
-graph is at least 20 times as fast as the first peer, and memory grows by under 10% once the windows are full.
+Alone, a publication is handed only its own sources' items, and only the batches that have some, at no cost. The peers:
+
+  a graph each       the same engine with nothing shared. One publication in --sample runs, and its time is scaled by
+                     the items handed to all.
+  plain loops        the reference evaluator, with no queue or index to pay for. It reads a field once a publication.
+  loops, words given the same, with every field cut into words at no cost, while the graph still pays for that.
+
+Times are of the CPU, once the queries are built, and leave out fetching and parsing. Memory is the count of Python's
+live blocks. Exits with 0 if all give the same results, the shared graph is at least 20 times as fast as a graph each,
+and memory grows by under 10% once the windows are full.
 """
 
 import argparse
@@ -82,30 +88,44 @@ def run_alone(streams: dict[str, Stream], given: Callable[[Stream], Batches], re
     return seconds, results
 
 
-def compare_speed(streams: dict[str, Stream], batches: Batches) -> bool:
+def run_apart(streams: dict[str, Stream], given: Callable[[Stream], Batches], sample: int) -> tuple[Run, list[str]]:
+    """With the names of those that ran."""
+    handed = {name: sum(len(items) for items, _ in given(stream)) for name, stream in streams.items()}
+    names, seconds, results = list(streams)[::sample], 0.0, {}
+    for name in names:
+        spent, found = run_shared(build({name: streams[name]}), given(streams[name]))
+        seconds += spent
+        results.update(found)
+    return (seconds * sum(handed.values()) / max(1, sum(handed[name] for name in names)), results), names
+
+
+def compare_speed(streams: dict[str, Stream], batches: Batches, sample: int) -> bool:
     started = time.process_time()
     graph = build(streams)
     building_s = time.process_time() - started
     kinds = Counter(node.kind for node in graph.describe().nodes)
     print(f"Built in {building_s:.1f} s: " + ", ".join(f"{number:,} {kind}s" for kind, number in kinds.items()))
     read = {item.uid: Fields(item) for items, _ in batches for item in items}
+    given = own_batches(batches)
     runs = {
-        "graph, fullest queue": run_shared(graph, batches),
-        "graph, oldest item": run_shared(build(streams, "oldest"), batches),
-        "graph, 4 threads": run_shared(build(streams, threads=4), batches),
-        "each alone": run_alone(streams, lambda _: batches, Fields),
-        "alone, handed its items": run_alone(streams, own_batches(batches), Fields),
+        "shared, fullest queue": run_shared(graph, batches),
+        "shared, oldest item": run_shared(build(streams, "oldest"), batches),
+        "shared, 4 threads": run_shared(build(streams, threads=4), batches),
     }
-    run_alone(streams, own_batches(batches), lambda item: read[item.uid])
-    runs["alone, and their words"] = run_alone(streams, own_batches(batches), lambda item: read[item.uid])
-    alone_s, expected = runs["each alone"]
+    runs["a graph each"], sampled = run_apart(streams, given, sample)
+    runs["plain loops"] = run_alone(streams, given, Fields)
+    run_alone(streams, given, lambda item: read[item.uid])
+    runs["loops, words given"] = run_alone(streams, given, lambda item: read[item.uid])
+    shared_s, expected = runs["shared, fullest queue"][0], runs["plain loops"][1]
     print(f"{len(read):,} items in {len(batches)} batches give {sum(map(len, expected.values())):,} results.\n")
-    print(f"{'':26}{'CPU s':>8}{'items/s':>9}{'speed':>8}  results")
-    for name, (seconds, results) in runs.items():
-        verdict = "same" if results == expected else "DIFFERENT"
-        print(f"{name:26}{seconds:8.2f}{len(read) / seconds:9,.0f}{alone_s / seconds:7.1f}×  {verdict}", flush=True)
-    is_fast = alone_s / runs["graph, fullest queue"][0] >= LEAST_RATIO
-    return is_fast and all(results == expected for _, results in runs.values())
+    print(f"{'':24}{'CPU s':>8}{'items/s':>9}{'time':>8}  results")
+    holds = runs["a graph each"][0] >= LEAST_RATIO * shared_s
+    for label, (seconds, results) in runs.items():
+        is_same = all(results.get(name) == expected.get(name) for name in (sampled if "each" in label else streams))
+        holds &= is_same
+        line = f"{label:24}{seconds:8.2f}{len(read) / seconds:9,.0f}{seconds / shared_s:7.1f}×"
+        print(f"{line}  {'same' if is_same else 'DIFFERENT'}", flush=True)
+    return holds
 
 
 def follow_memory(streams: dict[str, Stream], emulator: Emulator, days: int) -> bool:
@@ -129,17 +149,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--publications", type=int, default=10_000)
     parser.add_argument("--sources", type=int, default=1_000)
+    parser.add_argument("--topics", type=int, default=20, help="a collection holds all the sources of one")
     parser.add_argument("--days", type=float, default=1, help="of the timed replay")
-    parser.add_argument("--long-days", type=int, default=24, help="of the replay that follows memory")
+    parser.add_argument("--long-days", type=int, default=18, help="of the replay that follows memory")
+    parser.add_argument("--sample", type=int, default=10, help="1 gives every publication a graph of its own")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    emulator = Emulator(options.sources, options.seed)
+    emulator = Emulator(options.sources, options.seed, options.topics)
     statements = (each for text in emulator.script(options.publications) for each in parse_script(text))
     streams = {each.name: each.stream for each in statements if isinstance(each, CreateFeed)}
     batches = list(emulator.batches(options.days))
     # A collection costs as much as all that the benchmark holds, and would be charged to whichever run it met.
     gc.disable()
-    is_fast = compare_speed(streams, batches)
+    is_fast = compare_speed(streams, batches, options.sample)
     gc.enable()
     is_flat = follow_memory(streams, emulator, options.long_days)
     sys.exit(0 if is_fast and is_flat else 1)

@@ -34,6 +34,7 @@ _LONG_FILE_BYTES = 10**8
 @dataclass(frozen=True)
 class Reception:
     summary: Summary
+    raw: Path
     is_cut_short: bool
     """Whether the operator stopped it before all that is stored was decoded."""
     failure: WavesError | None
@@ -71,7 +72,7 @@ def receive(
         log.warning("Stopped after %s bytes of %s.", f"{summary.counters.bytes_read:,}", recording.path)
     elif summary.counters.frames or not recording.failure:
         diagnose(profile, summary, recording.path)
-    return Reception(summary, is_cut_short, recording.failure)
+    return Reception(summary, recording.path, is_cut_short, recording.failure)
 
 
 def _check_folder(recording: Recording, out: Path) -> None:

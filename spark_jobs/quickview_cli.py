@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from streaming.commands.quickview import PassName, TopologyFile, open_pass, stoppable
-from waves.cli.quickview import INTERRUPTED, PassFolder, ProfileName, Rate, Source, require_kernels, tell
+from waves.cli.quickview import INTERRUPTED, OfSite, OwnFolder, ProfileName, Rate, Source, require_kernels, take_pass
 
 app = typer.Typer()
 
@@ -15,11 +15,12 @@ app = typer.Typer()
 def run(
     source: Source,
     profile: ProfileName,
-    out: PassFolder,
+    out: OwnFolder = None,
     topology: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default two decoders, and one broker that it starts.")
     ] = None,
     rate: Rate = None,
+    site: OfSite = None,
 ) -> None:
     """Decode a pass as decode does, through Kafka and Spark: one synchroniser, parallel decoders and one sorter."""
     require_kernels()
@@ -28,16 +29,20 @@ def run(
     from spark_jobs.quickview_run import decode_distributed
     from streaming.quickview.topology import Topology
     from streaming.quickview.waiting import Stopped
-    from waves.quickview.profile import load_profile
-    from waves.quickview.reception import receive
+    from waves.quickview.profile import Profile
+    from waves.quickview.reception import Reception, receive
 
-    loaded = Topology.load(topology) if topology else Topology().at(out / "topology.toml")
+    given = Topology.load(topology) if topology else None
+
+    def receive_distributed(link: Profile, folder: Path) -> Reception:
+        decoder = partial(decode_distributed, given or Topology().at(folder / "topology.toml"))
+        return receive(source, link, folder, rate, decoder)
+
     try:
-        reception = receive(source, load_profile(profile), out, rate, partial(decode_distributed, loaded))
+        take_pass(profile, out, site, receive_distributed)
     except Stopped:
         typer.echo("Stopped with the products unfinished. waves quickview decode makes them from the stream.", err=True)
         raise typer.Exit(INTERRUPTED) from None
-    tell(reception)
 
 
 @app.command()

@@ -27,3 +27,7 @@ class InputError(WavesError):
     def within(self, file: str | PurePath, line: int | None = None) -> "InputError":
         """The same error, placed by a caller that knows which file was being read."""
         return InputError(self.cause, file, self.line or line, self.column)
+
+
+class NotFound(InputError):
+    """What was asked for by name does not exist. Over HTTP, it is a 404."""

@@ -93,3 +93,13 @@ def test_a_page_left_open_shows_the_next_pass_as_it_forms(browser, stream, tmp_p
             assert page.locator("#window").evaluate("image => image.naturalWidth") > 500
             expect(page.locator("#lock")).to_have_text("No signal", timeout=20_000)
         expect(page.locator("#lock")).to_have_text("Broke off", timeout=20_000)
+
+
+def test_a_dark_picture_is_stretched_on_request_and_its_gaps_stay_black(tmp_path):
+    decode([simulated(np.tile(np.arange(10, 40, dtype=np.uint8).repeat(600), (20, 1)))], ZY, tmp_path / "night")
+    with open_console(tmp_path) as console:
+        address = "/api/passes/night/window?channel=image&lines=90&width=1800&stretch="
+        plain, stretched = (
+            np.asarray(Image.open(io.BytesIO(console.client().get(address + on).content))) for on in "01"
+        )
+    assert (plain.max(), stretched.max(), stretched[-1].min(), stretched[0].max()) == (39, 255, 32, 0)

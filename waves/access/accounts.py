@@ -11,7 +11,7 @@ from waves import clock
 from waves.access.rights import Person
 from waves.access.storage import open_private
 from waves.database import transaction
-from waves.errors import InputError
+from waves.errors import InputError, NotFound
 from waves.site import Site
 from waves.site.console import THIS_MACHINE, Console
 from waves.timeline import Instant
@@ -19,7 +19,7 @@ from waves.timeline import Instant
 NAME = r"^\w[\w.@-]{0,63}$"
 
 
-class Unknown(InputError):
+class Unknown(NotFound):
     """There is no such account or token."""
 
 

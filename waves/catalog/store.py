@@ -13,7 +13,7 @@ from waves import clock
 from waves.author import author
 from waves.catalog.model import RAW, Node, Object, Profile
 from waves.database import open_sqlite, transaction
-from waves.errors import InputError
+from waves.errors import NotFound
 from waves.site import Site
 
 CACHE_KIB = 32_000
@@ -21,7 +21,7 @@ _NODE = ", ".join(field.name for field in fields(Node))
 _REFERENCE = re.compile(r"(.+?)(?:@(\d{1,9}))?(?::([\w-]+))?", re.S)
 
 
-class NotCatalogued(InputError):
+class NotCatalogued(NotFound):
     pass
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -11,6 +12,7 @@ import typer
 from waves.errors import InputError, WavesError
 
 if TYPE_CHECKING:
+    from waves.quickview.profile import Profile
     from waves.quickview.reception import Reception
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,12 @@ ProfileName = Annotated[
     str, typer.Option("--profile", metavar="NAME|FILE.toml", help="snpp, meteor-lrpt, zy1-02c, or your own.")
 ]
 PassFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder of the pass.")]
+OwnFolder = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="The folder of the pass. With --site, a new one by default.")
+]
+OfSite = Annotated[
+    Path | None, typer.Option("--site", metavar="SITE", help="Show the pass in this site's console, and catalogue it.")
+]
 
 INTERRUPTED = 130
 
@@ -38,19 +46,37 @@ def require_kernels() -> None:
 def decode(
     source: Source,
     profile: ProfileName,
-    out: PassFolder,
+    out: OwnFolder = None,
     rate: Rate = None,
+    site: OfSite = None,
 ) -> None:
     """Decode a pass into frames, packets and pictures. Ctrl-C ends it and keeps all that has come."""
     require_kernels()
-    from waves.quickview.profile import load_profile
     from waves.quickview.reception import receive
 
-    tell(receive(source, load_profile(profile), out, rate))
+    take_pass(profile, out, site, lambda link, folder: receive(source, link, folder, rate))
 
 
-def tell(reception: "Reception") -> None:
-    print(reception.summary.describe())
+def take_pass(
+    name: str, out: Path | None, site_folder: Path | None, receive: Callable[["Profile", Path], "Reception"]
+) -> None:
+    from waves.quickview.profile import load_profile
+
+    profile = load_profile(name)
+    if site_folder:
+        from waves.quickview.filing import catalogue, placed
+        from waves.site import load_site
+
+        site = load_site(site_folder)
+        with placed(site, profile, out) as place:
+            reception = receive(profile, out or place)
+        print(reception.summary.describe(), flush=True)
+        catalogue(site, place, profile, reception)
+    elif out:
+        reception = receive(profile, out)
+        print(reception.summary.describe())
+    else:
+        raise InputError("the pass needs a folder. Give --out DIR, or --site SITE.")
     if reception.failure:
         raise reception.failure
     if reception.is_cut_short:

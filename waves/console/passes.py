@@ -9,8 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from waves import clock
-from waves.access.accounts import Unknown
-from waves.errors import InputError
+from waves.errors import InputError, NotFound
 from waves.quickview.counters import Counters
 from waves.quickview.status import STATUS, Channel, Moment, State, Status, read_status
 from waves.site import Site
@@ -63,7 +62,7 @@ def pass_folders(site: Site) -> dict[str, Path]:
 
 def folder_of(site: Site, name: str) -> Path:
     if not (folder := pass_folders(site).get(name)):
-        raise Unknown(f'there is no pass "{name[:80]}".')
+        raise NotFound(f'there is no pass "{name[:80]}".')
     return folder
 
 

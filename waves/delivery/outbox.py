@@ -10,7 +10,7 @@ from typing import Literal
 from waves import clock
 from waves.author import author
 from waves.database import open_sqlite, transaction
-from waves.errors import InputError
+from waves.errors import InputError, NotFound
 from waves.timeline import DAY, FOREVER, MINUTE, SECOND, Instant
 
 State = Literal["pending", "sent", "failed"]
@@ -20,7 +20,7 @@ TRIED_FOR = 3 * DAY
 BODY_KEPT = 14 * DAY
 
 
-class NoSuchMessage(InputError):
+class NoSuchMessage(NotFound):
     pass
 
 

@@ -3,17 +3,18 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, get_args
 
 from waves.catalog import Catalog, Node
+from waves.catalog.labels import SOURCE
 from waves.lineage.entries import Reader
 from waves.lineage.model import Branch, Lineage, Role
 
 _ROLES: Sequence[str] = get_args(Role)
 _DAYS = ("evidence", "baseline", "day", "previous")
-_MOST, _MOST_RUNS, _MOST_CHILDREN = 20, 3, 50
+_MOST, _MOST_RUNS, _MOST_CHILDREN, _MOST_FOLLOWED = 20, 3, 50, 50
 _LONGEST_CHAIN = 3660
 _CHAIN = """
     WITH RECURSIVE chain (id) AS (
@@ -62,6 +63,7 @@ def rules_behind(name: str, rules: Collection[tuple[str, Node]]) -> set[int]:
 class _Tracer:
     reader: Reader
     subject: Node
+    _followed: set[int] = field(default_factory=set)
 
     def branches(self, children: Sequence[int], with_days: bool = False) -> tuple[list[Branch], dict[str, int]]:
         rows = self._db.execute(_PARENTS, (json.dumps(children),)).fetchall()
@@ -75,13 +77,24 @@ class _Tracer:
             parents = self._relevant(role, parents)
             shown = parents[: _MOST_RUNS if role == "run" else _MOST]
             left_out[role] = len(parents) - len(shown)
-            branches += (
-                Branch(role, self.reader.entry(row["parent"]), holds_subject=self._holds(row)) for row in shown
-            )
+            branches += map(self._branch, shown)
         return branches, dict(+left_out)
 
     def not_kept(self, nodes: Sequence[int]) -> list[str]:
         return [gap for (gap,) in self._db.execute(_NOT_KEPT, (json.dumps(nodes),))]
+
+    def _branch(self, parent: Any) -> Branch:
+        """A file that was made from files leads on to theirs, where it first appears."""
+        node = parent["parent"]
+        branch = Branch(parent["role"], self.reader.entry(node), holds_subject=self._holds(parent))
+        is_hidden = parent["personal"] and not self.reader.personal
+        if parent["role"] != SOURCE or is_hidden or node in self._followed or len(self._followed) >= _MOST_FOLLOWED:
+            return branch
+        self._followed.add(node)
+        if self.reader.catalog.object(self.reader.catalog.node(node).object).kind != "file":
+            return branch
+        parents, left_out = self.branches([node])
+        return replace(branch, parents=parents, left_out=left_out)
 
     def _days(self, role: str, last: int) -> Branch:
         """Each day names the very version of the day before that it followed, so the last one leads to the others."""

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -17,22 +18,29 @@ from waves.errors import InputError, WavesError
 from waves.quickview.products import FRAMES, PACKETS, RAW, SUMMARY
 from waves.quickview.profile import Profile
 from waves.quickview.reception import Reception
+from waves.quickview.status import STATUS
 from waves.site import Site
 
 log = logging.getLogger(__name__)
 
 
-def place_for(site: Site, profile: Profile, out: Path | None) -> Path:
-    """The pass's entry under the site's passes: its folder, or a link to `out` if that lies elsewhere."""
+@contextmanager
+def placed(site: Site, profile: Profile, out: Path | None) -> Iterator[Path]:
+    """The pass's entry among the site's: its folder, or a link to `out` if that lies elsewhere."""
     if out and out.resolve().parent == site.passes.resolve():
-        return site.passes / out.resolve().name
+        yield site.passes / out.resolve().name
+        return
     stem = out.resolve().name if out else f"{site.calendar.local(clock.now()):%Y-%m-%d-%H%M%S}-{profile.name}"
     places = (site.passes / (_plain(stem) + (f"-{number}" if number > 1 else "")) for number in count(1))
     place = next(each for each in places if _is_free(each) or (out and each.resolve() == out.resolve()))
     if out and _is_free(place):
         site.passes.mkdir(parents=True, exist_ok=True)
         place.symlink_to(out.resolve(), target_is_directory=True)
-    return place
+    try:
+        yield place
+    finally:
+        if place.is_symlink() and not (place / STATUS).exists():
+            place.unlink()
 
 
 def _is_free(place: Path) -> bool:
@@ -60,12 +68,12 @@ def catalogue(site: Site, place: Path, profile: Profile, reception: Reception) -
                 add(place / image, image, "A quick-view picture.", [packets])
     except InputError as error:
         raise WavesError(f"the pass is decoded in {place}, but is not in the catalog: {error}") from error
-    log.info("The pass is in %s, and in the catalog as passes/%s", place, place.name)
+    log.info("The pass is in %s, and in the catalog as files/passes/%s", place, place.name)
 
 
 def _enter_profile(catalog: Catalog, profile: Profile) -> Node:
     text = profile.model_dump_json(indent=2, exclude_defaults=True)
-    name, content = f"passes/profiles/{_plain(profile.name)}.json", keep_bytes(catalog.site, text.encode())
+    name, content = f"files/passes/profiles/{_plain(profile.name)}.json", keep_bytes(catalog.site, text.encode())
     known = catalog.named(name)
     if known and (last := catalog.latest(known.id)).sha256 == content.sha256 and not last.purged_at:
         return last

@@ -10,11 +10,10 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from waves.access.accounts import Conflict, Unknown
+from waves.access.accounts import Conflict
 from waves.access.attempts import TooManyAttempts
 from waves.access.rights import Person
-from waves.catalog.store import NotCatalogued
-from waves.errors import InputError, WavesError
+from waves.errors import InputError, NotFound, WavesError
 from waves.language.refusals import translated
 from waves.server.guard import READING, visitor_of
 from waves.server.protocol import Refused
@@ -100,7 +99,7 @@ def _status_and_text(error: Exception) -> tuple[int, str]:
         case RequestValidationError():
             first = error.errors()[0]
             return 422, f"{'.'.join(map(str, first['loc'][1:])) or first['loc'][0]}: {first['msg']}."
-        case Unknown() | NotCatalogued():
+        case NotFound():
             return 404, str(error)
         case Conflict():
             return 409, str(error)

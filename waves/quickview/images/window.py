@@ -7,13 +7,15 @@ import numpy as np
 from PIL import Image
 
 from waves.errors import InputError
-from waves.quickview.images.canvas import raster_path, read_lines
+from waves.quickview.images.canvas import Pixels, raster_path, read_lines
 from waves.quickview.status import read_status
 
 _LARGEST_SIDE = 4096
+_DARKEST = 32
+_NARROWEST_RANGE = 16
 
 
-def window(folder: Path, channel: str, lines: int, width: int, end: int | None = None) -> bytes:
+def window(folder: Path, channel: str, lines: int, width: int, end: int | None = None, stretch: bool = False) -> bytes:
     """A PNG of the `lines` before `end` (by default the latest), reduced in proportion to at most `width` pixels.
 
     What lies before the first line is black, so that a window keeps its size from the start of a pass.
@@ -39,5 +41,15 @@ def window(folder: Path, channel: str, lines: int, width: int, end: int | None =
     except FileNotFoundError:
         raise InputError("its lines have been deleted. Decode the pass again.", folder) from None
     png = io.BytesIO()
-    Image.fromarray(picture).save(png, "PNG", compress_level=1)
+    Image.fromarray(_stretched(picture) if stretch else picture).save(png, "PNG", compress_level=1)
     return png.getvalue()
+
+
+def _stretched(picture: Pixels) -> Pixels:
+    """Spread the greys, so that a night pass shows too. Only gaps stay black."""
+    if not picture.any():
+        return picture
+    low, high = np.percentile(picture[picture > 0], (1, 99))
+    greys = np.interp(np.arange(256), (low, max(high, low + _NARROWEST_RANGE)), (_DARKEST, 255)).astype(np.uint8)
+    greys[0] = 0
+    return greys[picture]

@@ -9,12 +9,11 @@ from waves.access.rights import Person, Right
 from waves.console.outbox import MessageRow, OutboxView, message_row, outbox_view
 from waves.delivery import outbox as stored
 from waves.delivery.courier import Courier
-from waves.delivery.outbox import NoSuchMessage, open_outbox
+from waves.delivery.outbox import open_outbox
 from waves.delivery.readers import channels_of
 from waves.delivery.sending import post_tests
 from waves.feeds.service.sending import send_feed_messages
 from waves.server.guard import Admin
-from waves.server.protocol import Refused
 from waves.server.state import State
 from waves.site import Site
 
@@ -51,10 +50,7 @@ def retry_all_messages(served: State, person: Admin) -> list[MessageRow]:
 def retry_message(served: State, person: Admin, id: Annotated[int, Path(ge=1, le=_LAST_ID)]) -> list[MessageRow]:
     """Try one message again now."""
     with open_outbox(served.site.var) as outbox:
-        try:
-            return _send(served.site, person, outbox.retry(id))
-        except NoSuchMessage as error:
-            raise Refused(404, error.cause) from None
+        return _send(served.site, person, outbox.retry(id))
 
 
 @router.post("/test")

@@ -37,11 +37,12 @@ def read_window(
     lines: Annotated[int, Query(ge=1, le=10**7)] = 1000,
     width: Annotated[int, Query(ge=1, le=4096, description="A wider picture is reduced in proportion.")] = 1200,
     end: Annotated[int | None, Query(ge=0, le=10**12, description="The line after the last one shown.")] = None,
+    stretch: Annotated[bool, Query(description="Spread the greys over the whole range.")] = False,
 ) -> Response:
     """Some lines of a picture, by default the latest, during the pass or after it."""
     if channel not in (each.name for each in pass_named(served.site, name).channels):
         raise Refused(404, "this pass has no such channel.")
-    return Response(window(folder_of(served.site, name), channel, lines, width, end), media_type=_PNG)
+    return Response(window(folder_of(served.site, name), channel, lines, width, end, stretch), media_type=_PNG)
 
 
 @router.get("/{name}/files/{file}", **AS_A_FILE)

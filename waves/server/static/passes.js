@@ -2,7 +2,8 @@
 
 import { renew } from "./renew.js";
 
-const [picture, image, slider, place, offline] = ["picture", "window", "end", "place", "offline"].map((id) => document.getElementById(id));
+const [picture, image, slider, stretch, place, offline] =
+  ["picture", "window", "end", "stretch", "place", "offline"].map((id) => document.getElementById(id));
 const number = new Intl.NumberFormat(document.documentElement.lang).format;
 let held = null;
 let isLoading = false;
@@ -19,7 +20,7 @@ function wanted() {
   slider.value = total > lines ? (end - lines) / (total - lines) : 1;
   place.value = place.dataset.text.replace("FIRST", number(Math.max(0, end - lines) + 1)).replace("LAST", number(end)).replace("ALL", number(total));
   const width = Math.min(4096, Math.round(image.clientWidth * devicePixelRatio));
-  return `${channel.window}&lines=${lines}&width=${width}&end=${end}`;
+  return `${channel.window}&lines=${lines}&width=${width}&stretch=${stretch.checked}&end=${end}`;
 }
 
 // One picture is asked for at a time, and is shown only once it is whole.
@@ -32,6 +33,7 @@ async function move() {
   isLoading = false;
 }
 
+stretch.addEventListener("change", move);
 slider.addEventListener("input", () => {
   const channel = document.querySelector("[data-window]").dataset;
   const lines = Math.ceil(channel.width / 2);

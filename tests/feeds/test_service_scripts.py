@@ -273,6 +273,7 @@ def test_a_site_has_its_own_state_and_settings(desk):
     assert "--site" in desk.cli("feeds", "list", "--state", desk.folder, code=2).err
     (desk.folder / "site.toml").write_text(settings.format("newest"))
     assert "site.toml, line 4: feeds.strategy" in desk.cli("feeds", "list", "--site", desk.folder, code=2).err
+    assert "feeds.strategy" in desk.cli("check", desk.folder, code=2).err
 
 
 def test_a_wrong_place_is_told_and_makes_no_folder(desk):
@@ -295,3 +296,10 @@ def test_the_manual(desk, monkeypatch):
     assert desk.written("cannes.rss") == ["A film", "Cannes opens"]
     assert printed == examples("docs/feeds.md", "text")[0].replace("https://news.example.org", desk.web.url)
     assert desk.feeds("graph", "--format", "dot").out.count(" -> ") == 4
+
+
+def test_a_feed_with_no_dates_keeps_its_order(desk):
+    titles = [f"number {n}" for n in range(9)]
+    desk.run(f"CREATE FEED A AS RETURN {desk.serve('a', *titles)}; CREATE FEED B AS RETURN A; {TO_FILE}")
+    assert re.findall(r"number \d", (desk.folder / "a.rss").read_text()) == titles
+    assert re.findall(r"number \d", desk.feeds("read", "B").out) == titles

@@ -104,3 +104,26 @@ def test_a_built_in_source_is_anyones(desk):
         feeds.run_script(FIRST, 'CREATE FEED A AS RETURN "waves:news"')
         feeds.refresh(FIRST, "A")
         assert [each.item.entry.title for each in feeds.read(FIRST, "A").results] == ["one"]
+
+
+def test_sharing_gives_away_no_secret(desk, feeds):
+    address = desk.web.url.replace("//", "//user:sesame@") + "/a?api_key=sesame"
+    script = f"""CREATE SOURCE S AS "{address}" -- it's paid for
+                 WITH HEADER = 'X-Key: sesame', tag = "kept" """
+    feeds.run_script(COMMAND, script)
+    feeds.share(COMMAND, "S")
+    feeds.run_script(SECOND, "SUBSCRIBE TO S OUTPUT READER")
+    feeds.run_once()
+    shown = feeds.publications(SECOND), feeds.sources(SECOND), feeds.drawing(SECOND), feeds.export_opml(SECOND)
+    assert "sesame" not in repr((shown, feeds.read(SECOND, "S")))
+    assert feeds.publication(SECOND, "S").text.endswith('''=***" -- it's paid for
+                 WITH header = "***", tag = "kept"''')
+    assert (feeds.publications(SECOND, "sesame"), len(feeds.publications(COMMAND, "sesame"))) == ([], 1)
+
+
+def test_a_collection_does_not_get_round_the_filter_on_a_private_source(desk, feeds):
+    feeds.run_script(COMMAND, f'CREATE MATERIALIZED FEED B AS RETURN "{desk.web.url}/a"[TITLE = "one"]')
+    feeds.share(COMMAND, "B")
+    feeds.run_script(SECOND, 'CREATE FEED All AS RETURN collection("cinema")')
+    feeds.run_once()
+    assert (len(feeds.read(SECOND, "B").results), feeds.read(SECOND, "All").results) == (1, [])

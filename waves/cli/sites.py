@@ -35,6 +35,10 @@ def check(
     loaded = graph.site
     sensors, sectors = loaded.settings.sensors, loaded.settings.sectors
     load_engine(loaded.settings.schedule.engine)
+    if loaded.settings.feeds:
+        from waves.feeds.service import load_settings
+
+        load_settings(loaded.feeds_state, loaded)
     findings = [*inspect_site(loaded, every_file), *delivery_findings(loaded)]
     for finding in findings:
         log.warning("%s", finding)

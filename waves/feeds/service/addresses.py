@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from waves.errors import InputError
-from waves.feeds.acquisition import SourceSpec, check_source, source_key
+from waves.feeds.acquisition import SourceSpec, check_source, source_key, without_secrets
 from waves.feeds.formats import check_options
 from waves.feeds.language.statements import CreateSource, SourceKind
 from waves.feeds.service.settings import FeedsSettings
@@ -36,7 +36,10 @@ class Addresses:
             if (mirror := settings.mirrored(spelling)) != spelling:
                 address = _normalised(mirror, self._folder)
                 break
-        key = address if kind == "feed" and not options else f"{address}#{digest(kind, options)[:16]}"
+        # Each item carries its source's key, to whoever reads it.
+        key = without_secrets(address)
+        if (key, kind, options) != (address, "feed", ()):
+            key += f"#{digest(address, kind, options)[:16]}"
         spec = SourceSpec(key, kind, address, options, is_trusted)
         is_open = settings.allow_private if spec.is_web else settings.allow_files
         if is_trusted or is_open or address in self._built_in:

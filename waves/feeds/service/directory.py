@@ -7,8 +7,9 @@ from pathlib import Path
 from waves.feeds.acquisition import SourceHealth, SourceSpec, without_secrets
 from waves.feeds.language.statements import CreateSource
 from waves.feeds.service.addresses import Addresses, described
+from waves.feeds.service.definitions import Definition
 from waves.feeds.service.records import Actor, SourceRow
-from waves.feeds.service.registry import Definition, Registry
+from waves.feeds.service.registry import Registry
 from waves.feeds.service.searches import Search
 
 
@@ -16,11 +17,14 @@ class Directory:
     def __init__(self, registry: Registry, addresses: Addresses, health: Iterable[SourceHealth]) -> None:
         self.registry, self.definitions, self._addresses = registry, registry.definitions, addresses
         self._health = {each.key: each for each in health}
+        self._specs: dict[tuple[str, str, bool], SourceSpec] = {}
         self._entries: dict[Actor, list[tuple[SourceSpec, SourceRow]]] = {}
-        self._collections: dict[tuple[Actor, str], list[SourceSpec]] = {}
+        self._collections: dict[tuple[str, str], list[SourceSpec]] = {}
 
     def spec_at(self, address: str, definition: Definition) -> SourceSpec:
-        return self._addresses.spec(address, Path(definition.base), bool(definition.is_trusted))
+        if (key := (address, definition.base, definition.is_trusted)) not in self._specs:
+            self._specs[key] = self._addresses.spec(address, Path(definition.base), bool(definition.is_trusted))
+        return self._specs[key]
 
     def specs_of(self, definition: Definition) -> list[SourceSpec]:
         """Those that its own text spells out."""
@@ -42,13 +46,22 @@ class Directory:
             self._entries[actor] = [(specs[key], self._row(specs[key], users[key])) for key in sorted(specs)]
         return self._entries[actor]
 
-    def collection(self, actor: Actor, query: str) -> list[SourceSpec]:
-        if (actor, query) not in self._collections:
+    def searchable(self, owner: str) -> list[tuple[SourceSpec, SourceRow]]:
+        """Sharing a publication that filters a private source does not open the whole of that source."""
+        return [
+            (spec, row)
+            for spec, row in self.entries(Actor(owner))
+            if row.names
+            or not spec.is_trusted
+            or any(self.definitions[name].owner == owner for name in row.publications)
+        ]
+
+    def collection(self, owner: str, query: str) -> list[SourceSpec]:
+        if (owner, query) not in self._collections:
             search = Search(query)
-            self._collections[actor, query] = [
-                spec for spec, row in self.entries(actor) if search.finds(fields_of(row))
-            ]
-        return self._collections[actor, query]
+            found = [spec for spec, row in self.searchable(owner) if search.finds(fields_of(row))]
+            self._collections[owner, query] = found
+        return self._collections[owner, query]
 
     def _row(self, spec: SourceSpec, users: list[Definition]) -> SourceRow:
         said: dict[str, list[str]] = defaultdict(list)

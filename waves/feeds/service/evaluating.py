@@ -44,14 +44,15 @@ class Evaluation:
         for level, graph in sorted(self._graphs.items()):
             graph.configure(settings.strategy, settings.threads)
             behind = [name for name in graph.publications if stored.get(name) != _digests(wanted[name])]
-            items = starting_items([wanted[name] for name in behind], self._store, self._held)
+            items: list[Item] = []
             for name in (name for name in behind if name not in stored or stored[name][0] != wanted[name].meaning):
-                if shown := self._store.latest(name, MOST_OWED):
+                if shown := self._store.after(name, 0, MOST_OWED):
                     # What its sources no longer hold stays, if the new text still selects it.
                     items += (item for _, result in shown for item in (result.item, *result.annotations))
                     self._store.hide(name)
                     redone.add(name)
-            for name, results in graph.evaluate(set(items), now, only=behind).items():
+            items += starting_items([wanted[name] for name in behind], self._store, self._held)
+            for name, results in results_of(graph, items, now, only=behind).items():
                 self._keep(name, results if name in redone else self._store.unseen(name, results))
             self._save_windows(level, graph)
         self._store.set_evaluated({name: _digests(each) for name, each in wanted.items()})
@@ -62,7 +63,7 @@ class Evaluation:
     def evaluate(self, items: Sequence[Item], now: Instant) -> None:
         batch = list(items)
         for level, graph in sorted(self._graphs.items()):
-            for name, results in graph.evaluate(batch, now).items():
+            for name, results in results_of(graph, batch, now).items():
                 batch += self._keep(name, self._store.unseen(name, results))
             self._save_windows(level, graph)
         self._note_failures()
@@ -112,14 +113,24 @@ class Evaluation:
             self._store.change_window(f"{level}:{change.key}", change.added, change.dropped)
 
 
+def results_of(
+    graph: Graph, items: Iterable[Item], now: Instant, only: Iterable[str] | None = None
+) -> dict[str, list[Result]]:
+    """The oldest first. Those of one time stay in the order given, which is all that a feed with no dates has."""
+    distinct = {(each.source, each.uid): each for each in items}
+    ranks = {key: (each.time, rank) for rank, (key, each) in enumerate(distinct.items())}
+    given = graph.evaluate(distinct.values(), now, only).items()
+    return {name: sorted(results, key=lambda each: ranks[each.item.source, each.item.uid]) for name, results in given}
+
+
 def starting_items(publications: Iterable[Resolved], store: Store, held: Held) -> list[Item]:
     sources: set[str] = set()
     transformed: set[str] = set()
     for each in publications:
         sources |= each.polled
         transformed |= each.transformed
-    made = [result.item for name in transformed for _, result in store.latest(name, MOST_OWED)]
-    return made + [item for key in sources for item in held(key)]
+    made = [result.item for name in sorted(transformed) for _, result in store.after(name, 0, MOST_OWED)]
+    return made + [item for key in sorted(sources) for item in held(key)]
 
 
 def nodes_of(graphs: dict[int, Graph]) -> Iterator[Node]:

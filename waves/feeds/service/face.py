@@ -125,12 +125,13 @@ class Feeds:
     def publications(self, actor: Actor, search: str = "") -> list[Publication]:
         """Named sources too. Each word of `search` must be part of the statement or of its owner's name."""
         registry, words = Registry(self._db), fold(search).split()
-        found = [each for each in registry.visible(actor) if all(w in fold(f"{each.text} {each.owner}") for w in words)]
-        return views.listed(found, registry, self._state)
+        texts = ((each, fold(f"{each.text_for(actor)} {each.owner}")) for each in registry.visible(actor))
+        found = [each for each, text in texts if all(word in text for word in words)]
+        return views.listed(found, actor, registry, self._state)
 
     def publication(self, actor: Actor, name: str) -> Publication:
         registry = Registry(self._db)
-        return views.listed([registry.find(actor, name)], registry, self._state)[0]
+        return views.listed([registry.find(actor, name)], actor, registry, self._state)[0]
 
     def subscriptions(self, actor: Actor) -> list[SubscriptionRow]:
         listed, diffusion = Registry(self._db).subscriptions.values(), self.diffusion

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
+from waves.feeds.service.definitions import Definition
 from waves.feeds.service.records import Actor
-from waves.feeds.service.registry import Definition
 
 MOST_DEPTH = 150
 MOST_OPERATORS = 100_000

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from waves.feeds.acquisition import SourceHealth, SourceSpec
 from waves.feeds.service.addresses import Addresses
 from waves.feeds.service.directory import Directory
-from waves.feeds.service.records import Actor
 from waves.feeds.service.registry import Registry
 from waves.feeds.service.resolve import Resolver
 from waves.timeline import DAY, Instant
@@ -39,7 +38,7 @@ class Plan:
         return list((resolver.specs | self._searched_by(resolver)).values())
 
     def _searched_by(self, resolver: Resolver) -> dict[str, SourceSpec]:
-        entries = (spec for owner in sorted(resolver.searchers) for spec, _ in self._directory.entries(Actor(owner)))
+        entries = (spec for owner in sorted(resolver.searchers) for spec, _ in self._directory.searchable(owner))
         return {spec.key: spec for spec in entries if spec.key not in resolver.specs}
 
 

@@ -3,104 +3,18 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, astuple, dataclass, field, replace
-from functools import lru_cache
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, TypeVar
 
-from waves.feeds.algebra import Collection, Filter, Join, Named, Source, Stream, Union
 from waves.feeds.diffusion import Subscription
-from waves.feeds.language import parse_script
-from waves.feeds.language.statements import CreateFeed, CreateSource, Statement, Subscribe
-from waves.feeds.service.records import COMMAND, Actor, Change, Forbidden, Kind, Unknown
-from waves.site.model import did_you_mean, digest
-from waves.timeline import Instant
+from waves.feeds.language.statements import Statement, Subscribe
+from waves.feeds.service.definitions import Definition, Shape, parsed
+from waves.feeds.service.records import COMMAND, Actor, Change, Forbidden, Unknown
+from waves.site.model import did_you_mean
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
-
-
-@lru_cache(maxsize=50_000)
-def _parsed(text: str) -> Statement:
-    return parse_script(text)[0]
-
-
-@dataclass(frozen=True)
-class Shape:
-    """What one statement reads, each as often as it is written, and how large it is."""
-
-    names: list[str] = field(default_factory=list)
-    addresses: list[str] = field(default_factory=list)
-    searches: list[str] = field(default_factory=list)
-    depth: int = 1
-    size: int = 1
-    digest: str = ""
-    """Spacing, comments and the names of aliases leave it as it is."""
-
-    @classmethod
-    def of(cls, stream: Stream) -> Self:
-        nodes = list(_walk(stream, 1))
-        return cls(
-            [node.name for node, _ in nodes if isinstance(node, Named)],
-            [node.address for node, _ in nodes if isinstance(node, Source)],
-            [node.query for node, _ in nodes if isinstance(node, Collection)],
-            max(depth for _, depth in nodes),
-            len(nodes),
-            digest(*(_own_part(node) for node, _ in nodes)),
-        )
-
-
-def _walk(stream: Stream, depth: int) -> Iterator[tuple[Stream, int]]:
-    yield stream, depth
-    match stream:
-        case Union():
-            for each in stream.inputs:
-                yield from _walk(each, depth + 1)
-        case Filter():
-            yield from _walk(stream.input, depth + 1)
-        case Join():
-            yield from _walk(stream.input, depth + 1)
-            yield from _walk(stream.window.input, depth + 1)
-
-
-def _own_part(node: Stream) -> object:
-    match node:
-        case Union():
-            return len(node.inputs)
-        case Filter():
-            return node.predicate
-        case Join():
-            return node.predicate, node.window.duration, node.window.count
-    return replace(node, at=None)
-
-
-@dataclass(frozen=True)
-class Definition:
-    name: str
-    kind: Kind
-    text: str
-    shape: Shape
-    stylesheet: bytes | None
-    owner: str
-    is_trusted: bool
-    script: str | None
-    base: str
-    """The folder that its relative paths start from."""
-    is_shared: bool
-    changed_at: Instant = field(compare=False)
-
-    @property
-    def statement(self) -> CreateFeed | CreateSource:
-        statement = _parsed(self.text)
-        assert isinstance(statement, CreateFeed | CreateSource)
-        return statement
-
-    @property
-    def noun(self) -> Literal["feed", "source"]:
-        return "source" if self.kind == "source" else "feed"
-
-    def is_visible_to(self, actor: Actor) -> bool:
-        return bool(self.is_shared) or actor.is_admin or self.owner == actor.name
 
 
 @dataclass(frozen=True)
@@ -121,7 +35,7 @@ class Subscribed:
 
     def for_diffusion(self, statement: Statement | None = None) -> Subscription:
         """Given the statement as its script has it, errors have their place in that script."""
-        statement = statement or _parsed(self.text)
+        statement = statement or parsed(self.text)
         assert self.id
         assert isinstance(statement, Subscribe)
         return Subscription(self.id, statement, self.owner, bool(self.is_trusted), Path(self.base))
@@ -151,7 +65,7 @@ class Registry:
         raise Unknown(f"no publication or source is called {name}.{hint}")
 
     def own(self, actor: Actor, name: str) -> Definition:
-        if (found := self.find(actor, name)).owner != actor.name and not actor.is_admin:
+        if not (found := self.find(actor, name)).is_managed_by(actor):
             raise Forbidden(f"{name} belongs to {found.owner}. Only its owner or an admin can change it.")
         return found
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from waves.feeds.acquisition import SourceSpec
 from waves.feeds.algebra import Collection, Filter, Join, Named, Source, Stream, Union, Window
 from waves.feeds.language.statements import CreateSource
+from waves.feeds.service.definitions import Definition
 from waves.feeds.service.directory import Directory
-from waves.feeds.service.records import Actor
-from waves.feeds.service.registry import Definition
 from waves.site.model import digest
 
 Keys = frozenset[str]
@@ -68,9 +67,7 @@ class Resolver:
                 return replace(read, stream=source, transformed=frozenset([stream.name]), level=read.level + 1)
             case Collection():
                 self.searchers.add(definition.owner)
-                members = [
-                    self._source(spec) for spec in self._directory.collection(Actor(definition.owner), stream.query)
-                ]
+                members = [self._source(spec) for spec in self._directory.collection(definition.owner, stream.query)]
                 return _over(Union(tuple(each.stream for each in members)), members)
             case Union():
                 parts = [self._stream(each, definition) for each in stream.inputs]

@@ -11,9 +11,10 @@ from waves.feeds.diffusion import stylesheet_path
 from waves.feeds.formats import Stylesheet
 from waves.feeds.language.statements import CreateFeed, CreateSource, Drop, Output, Statement, Subscribe, Unsubscribe
 from waves.feeds.service.addresses import Addresses
+from waves.feeds.service.definitions import Definition, Shape
 from waves.feeds.service.integrity import flaws, read_by, spoken
 from waves.feeds.service.records import Actor, Change, Forbidden, Kind
-from waves.feeds.service.registry import Definition, Registry, Shape, Subscribed
+from waves.feeds.service.registry import Registry, Subscribed
 from waves.feeds.service.searches import Search
 from waves.timeline import Instant
 

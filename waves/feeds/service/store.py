@@ -29,7 +29,7 @@ class Store:
         """One that was given before is shown again under its old number, and so is not sent again."""
         upsert = """INSERT INTO results (publication, uid, item) VALUES (?, ?, ?)
                     ON CONFLICT (publication, uid) DO UPDATE SET item = excluded.item RETURNING number"""
-        for result in sorted(results, key=lambda each: (each.item.time, each.item.uid)):
+        for result in results:
             [(number,)] = self._db.execute(upsert, (publication, result.item.uid, self._id(result.item)))
             rows = [(number, position, self._id(each)) for position, each in enumerate(result.annotations)]
             self._db.executemany("INSERT OR REPLACE INTO annotations VALUES (?, ?, ?)", rows)

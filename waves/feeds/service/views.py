@@ -7,19 +7,20 @@ from waves import clock
 from waves.feeds.acquisition import without_secrets
 from waves.feeds.evaluation import Drawing, Graph
 from waves.feeds.formats import Stylesheet
-from waves.feeds.service.evaluating import nodes_of, starting_items
+from waves.feeds.service.definitions import Definition
+from waves.feeds.service.evaluating import nodes_of, results_of, starting_items
 from waves.feeds.service.records import Actor, Page, Publication
-from waves.feeds.service.registry import Definition, Registry
+from waves.feeds.service.registry import Registry
 from waves.feeds.service.resolve import Resolver
 from waves.feeds.service.state import State
 from waves.timeline import FOREVER
 
 
-def listed(definitions: list[Definition], registry: Registry, state: State) -> list[Publication]:
+def listed(definitions: list[Definition], actor: Actor, registry: Registry, state: State) -> list[Publication]:
     subscribers, items = Counter(each.publication for each in registry.subscriptions.values()), state.store.counts()
     return [
         Publication(
-            *(each.name, each.kind, each.text, each.owner, bool(each.is_shared), each.changed_at),
+            *(each.name, each.kind, each.text_for(actor), each.owner, bool(each.is_shared), each.changed_at),
             *(tuple(dict.fromkeys(each.shape.names)), subscribers[each.name], items.get(each.name, 0)),
         )
         for each in definitions
@@ -36,7 +37,7 @@ def page_of(state: State, actor: Actor, name: str, limit: int, before: int | Non
     else:
         graph = Graph()
         graph.add(name, resolved.stream)
-        given = graph.evaluate(starting_items([resolved], state.store, state.acquisition.held), clock.now())
+        given = results_of(graph, starting_items([resolved], state.store, state.acquisition.held), clock.now())
         numbered = list(enumerate(given.get(name, []), 1))[: before - 1][::-1]
     results = [result for _, result in numbered[:limit]]
     if definition.stylesheet and not is_stored:

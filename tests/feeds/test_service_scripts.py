@@ -301,5 +301,5 @@ def test_the_manual(desk, monkeypatch):
 def test_a_feed_with_no_dates_keeps_its_order(desk):
     titles = [f"number {n}" for n in range(9)]
     desk.run(f"CREATE FEED A AS RETURN {desk.serve('a', *titles)}; CREATE FEED B AS RETURN A; {TO_FILE}")
-    assert re.findall(r"number \d", (desk.folder / "a.rss").read_text()) == titles
+    assert re.findall(r"<title>(number \d)", (desk.folder / "a.rss").read_text()) == titles
     assert re.findall(r"number \d", desk.feeds("read", "B").out) == titles

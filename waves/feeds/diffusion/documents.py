@@ -36,8 +36,8 @@ class Rendered:
 
 
 def latest_first(numbered: Iterable[tuple[int, Result]]) -> list[Result]:
-    """Those of one date stay in the order in which they came."""
-    return [result for _, result in sorted(numbered, key=lambda each: (-each[1].item.time, each[0]))]
+    """Of those with one date, the last to come is the latest, as its own feed had it."""
+    return [result for _, result in sorted(numbered, key=lambda each: (each[1].item.time, each[0]), reverse=True)]
 
 
 def render(

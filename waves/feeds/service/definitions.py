@@ -106,9 +106,12 @@ class Definition:
     def is_visible_to(self, actor: Actor) -> bool:
         return bool(self.is_shared) or self.is_managed_by(actor)
 
+    def confides_in(self, actor: Actor) -> bool:
+        """Its passwords, keys and headers, which sharing does not give away."""
+        return actor.is_trusted or self.owner == actor.name
+
     def text_for(self, actor: Actor) -> str:
-        """Sharing gives away no password, key or header."""
-        return self.text if actor.is_trusted or self.owner == actor.name else _TEXT.sub(_masked, self.text)
+        return self.text if self.confides_in(actor) else _TEXT.sub(_masked, self.text)
 
 
 def _masked(found: re.Match[str]) -> str:

@@ -54,11 +54,9 @@ def outlines_of(actor: Actor, directory: Directory) -> Iterator[Outline]:
             written = [statement.address]
         for address, spec in zip(written, directory.specs_of(definition), strict=True):
             if spec.kind == "feed" and not address.startswith("waves:") and (row := rows.pop(spec.key, None)):
-                key, is_own = (
-                    source_key(address, Path(definition.base)),
-                    actor.is_admin or definition.owner == actor.name,
-                )
-                yield Outline(key if is_own else without_secrets(key), row.title, (*row.categories, *row.tags))
+                whole = source_key(address, Path(definition.base))
+                shown = whole if definition.confides_in(actor) else without_secrets(whole)
+                yield Outline(shown, row.title, (*row.categories, *row.tags))
 
 
 def _names(outline: Outline) -> Iterator[str]:

@@ -5,18 +5,18 @@ It keeps no state but its offsets. A micro-batch that is done again writes its b
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Event
 
-import pyarrow as pa
 from pyspark.errors import StreamingQueryException
 from pyspark.sql import SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
+from spark_jobs.quickview_task import SCHEMA, decode_batches
 from spark_jobs.session import SPARK_ERRORS, failure_of, spark_session
 from spark_jobs.source import connect
 from streaming.quickview.notices import AllDecoded, Begun, Notices
@@ -27,12 +27,15 @@ from streaming.quickview.waiting import Stopped
 from waves.background import in_background
 from waves.errors import WavesError
 from waves.jars import java
-from waves.quickview.link import Block, decode_block
-from waves.quickview.profile import Profile
 
 log = logging.getLogger(__name__)
 
-_SCHEMA = "partition int, key binary, value binary"
+_CHATTER = (
+    # It looks for the connector's metrics where jars added to a session are not, and logs two traces a micro-batch.
+    "org.apache.spark.sql.execution.ui.SQLAppStatusListener",
+    # It warns of each micro-batch that outlasts the trigger.
+    "org.apache.spark.sql.execution.streaming.runtime.ProcessingTimeExecutor",
+)
 _BYTES_A_TASK = 64 * 2**20
 _MOST_BYTES = 512 * 2**20
 """Of a micro-batch. Spark's producers hold a little of it at a time, and the rest waits in Kafka."""
@@ -43,7 +46,11 @@ _TRIES = 3
 def start_spark(topology: Topology) -> SparkSession:
     java()
     with _explaining(topology):
-        return spark_session(topology.spark, _log_file(topology), threads=topology.parallelism)
+        spark = spark_session(topology.spark, _log_file(topology), threads=topology.parallelism)
+        assert spark._jvm
+        for name in _CHATTER:
+            spark._jvm.org.apache.logging.log4j.core.config.Configurator.setLevel(name, "ERROR")
+        return spark
 
 
 def decode(spark: SparkSession, pass_: Pass, stop: Event) -> None:
@@ -117,18 +124,9 @@ def _start(spark: SparkSession, options: dict[str, str], pass_: Pass, begun: Beg
         "kafka.send.buffer.bytes": "-1",
     }
     blocks = spark.readStream.format("kafka").options(**options, **source).load().select("partition", "key", "value")
-    decoded = blocks.mapInArrow(partial(_decode_all, begun.profile), _SCHEMA)
+    decoded = blocks.mapInArrow(partial(decode_batches, begun.profile), SCHEMA)
     writer = decoded.writeStream.format("kafka").options(**options, **sink)
     return writer.trigger(processingTime="200 milliseconds").start()
-
-
-def _decode_all(profile_json: str, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """On an executor, where Spark gives each task one core."""
-    profile = Profile.model_validate_json(profile_json)
-    for batch in batches:
-        blocks = (Block.from_bytes(value.as_py()) for value in batch["value"])
-        decoded = [decode_block(profile, block, threads=1).to_bytes() for block in blocks]
-        yield batch.set_column(2, "value", pa.array(decoded, batch["value"].type))
 
 
 @contextmanager

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 SPARK_ERRORS = (PySparkException, Py4JError)
 _PY4J_PREAMBLE = re.compile(r"\AAn error occurred while calling .*\n: (?:[\w.$]+: )?")
+_WORKERS_ERROR = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)+(?:waves\.errors\.\w+: )?(.+)")
 _LOG_BYTES = 20_000_000
 
 _DEFAULTS = {
@@ -84,7 +85,9 @@ def failure_of(error: Exception, log_file: Path) -> str:
     log_file.parent.mkdir(parents=True, exist_ok=True)
     with log_file.open("a", encoding="utf-8") as output:
         print(error, file=output)
-    return "Spark failed: " + _PY4J_PREAMBLE.sub("", str(error).strip()).partition("\n")[0][:200]
+    in_worker = _WORKERS_ERROR.search(str(error))
+    cause = in_worker[1] if in_worker else _PY4J_PREAMBLE.sub("", str(error).strip()).partition("\n")[0]
+    return f"Spark failed: {cause[:200]}"
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -85,6 +85,8 @@ class _Dispatch:
                 self._mark(block.sequence, block.is_last, confirm=block.is_last or not block.sequence)
             self._sender.send(message, *address(block.sequence, self._partitions))
         self._sender.look()
+        if time.monotonic() >= self._due and self._blocks - self._sender.unconfirmed > self._stored:
+            self._mark(self._blocks, is_last=False, confirm=False)
 
     def finish(self) -> int:
         self._sender.flush()
@@ -98,6 +100,6 @@ class _Dispatch:
         return block.is_last and self._blocks < max(self._digests, default=0)
 
     def _mark(self, sent: int, is_last: bool, confirm: bool) -> None:
-        stored = sent - self._sender.unconfirmed
+        self._stored = stored = sent - self._sender.unconfirmed
         self._notices.post(Mark(blocks=self._blocks, digest=self._digest, stored=stored, is_last=is_last), confirm)
         self._due = time.monotonic() + _MARK_S

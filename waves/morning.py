@@ -18,6 +18,7 @@ from waves.lake import Days, Lake, Readings, open_lake
 from waves.lineage import cataloguing, keep_recipe, keep_settings
 from waves.replay import replay_days
 from waves.report import write_report
+from waves.report.context import gather_context
 from waves.report.outputs import write_outputs
 from waves.retention import apply_retention
 from waves.runs import Recorder
@@ -99,6 +100,7 @@ def replay(
 def report(lake: Lake, graph: FilterGraph, first: date, last: date) -> Path:
     """Write the days' outputs, apply the retention period, and report on the last day, naming the files to delete."""
     write_outputs(lake, graph, first, last)
+    gather_context(lake.site)
     return write_report(lake, last, apply_retention(lake, last))
 
 
@@ -111,6 +113,7 @@ def rewrite_report(site: Site, day: date | None = None) -> Path:
         day = day or max(committed)
         keep_settings(lake, report=day)
         publish(lake)
+        gather_context(site)
         return write_report(lake, day, apply_retention(lake, day))
 
 

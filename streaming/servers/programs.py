@@ -12,6 +12,8 @@ from streaming.servers.addresses import log_file
 from streaming.servers.handover import Handover
 from streaming.servers.ports import LOOPBACK, reachable, reply
 from streaming.servers.service import Service
+from waves.care.feeds import feeds_database
+from waves.files import is_locked
 from waves.site import Site
 
 
@@ -44,6 +46,20 @@ class TriplestoreOwner(Command):
     def answers(self) -> bool:
         url = self.url
         return url is not None and speaks_http(int(url.rpartition(":")[2]))
+
+
+class FeedsRunner(Command):
+    meanwhile = "Feeds are not polled until it runs."
+
+    def __init__(self, site: Site) -> None:
+        super().__init__("The feeds' runner", "feeds", site, "feeds")
+        self._arguments = ["feeds", "run", "--site", str(site.folder)]
+        self._site = site
+
+    @property
+    def is_wanted(self) -> bool:
+        """Once the site has feeds, and nothing else runs them."""
+        return feeds_database(self._site).exists() and not is_locked(self._site.feeds_state / "runner.lock")
 
 
 class _HandedSettings(Command):

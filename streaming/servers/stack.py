@@ -13,7 +13,7 @@ from streaming.servers.airflow.membership import Membership
 from streaming.servers.broker import Broker
 from streaming.servers.echo import Echo
 from streaming.servers.handover import Handover
-from streaming.servers.programs import Gateway, LiveWorker, TriplestoreOwner
+from streaming.servers.programs import FeedsRunner, Gateway, LiveWorker, TriplestoreOwner
 from streaming.servers.redis_server import RedisServer
 from streaming.servers.service import Service
 from streaming.servers.supervisor import Supervisor
@@ -56,7 +56,11 @@ def run(site: Site, with_airflow: bool, on_ready: Callable[[], None]) -> None:
         with airflow.scheduled(supervisor) if airflow else nullcontext():
             _tell_addresses(site, connections, airflow)
             on_ready()
+            feeds: FeedsRunner | None = FeedsRunner(site)
             while not signals:
+                if feeds and feeds.is_wanted:
+                    supervisor.add(feeds)
+                    feeds = None
                 supervisor.tend()
                 handover.look()
                 echo.look()

@@ -25,6 +25,7 @@ class _Watch:
     ready_at: float = 0.0
     misses: int = 0
     pause_s: float = 0.0
+    is_new: bool = False
     after: "_Watch | None" = None
     """It is not launched unless that one runs."""
 
@@ -39,7 +40,8 @@ class _Watch:
                 self.state = "starting"
             elif self.state == "starting" and self.service.is_ready():
                 self.state, self.ready_at, self.misses = "running", time.monotonic(), 0
-                log.info("%s is running again.", self.service.name)
+                log.info("%s is running%s.", self.service.name, " again" * (not self.is_new))
+                self.is_new = False
         except (WavesError, OSError) as error:
             self.service.kill()
             cause = f"{self.service.name} could not start: {error}" if self.state == "resting" else str(error)
@@ -85,6 +87,11 @@ class Supervisor:
         for service in services:
             self._stages.append([service])
             self._watches.append(watch := _Watch(service, "resting", after=watch))
+
+    def add(self, service: Service) -> None:
+        """Start one that the others can do without. Nothing waits for it, and it is tried until it runs."""
+        self._stages.append([service])
+        self._watches.append(_Watch(service, "resting", is_new=True))
 
     def tend(self) -> None:
         """One round, with a short sleep. From now on a service that cannot start is tried again, for ever."""

@@ -149,3 +149,17 @@ def test_a_gateway_is_seen_to_answer_unless_it_is_frozen(live_site, tmp_path, tl
         until(gateway.answers)
         psutil.Process(gateway.pid).suspend()
         assert not gateway.answers()
+
+
+@pytest.mark.slow
+def test_it_runs_the_feeds_once_there_are_some(up, live_site, cli, tmp_path):
+    stack = up(site := live_site(tmp_path / "town")).ready()
+    assert "feeds" not in cli("status", site).out.lower().replace(str(tmp_path).lower(), "")
+    script = f'CREATE FEED All AS RETURN "waves:alerts"; SUBSCRIBE TO All OUTPUT FILE "{tmp_path / "all.rss"}";'
+    cli("feeds", "add", script, "--site", site)
+    until((tmp_path / "all.rss").exists)
+    until(lambda: "The feeds' runner is running." in stack.said)
+    assert re.search(r"(?s)  feeds +running.*Feeds +running", cli("status", site).out)
+    stack.program("feeds").kill()
+    until(lambda: "The feeds' runner is running again" in stack.said)
+    stack.press_ctrl_c()

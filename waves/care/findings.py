@@ -12,7 +12,7 @@ Kind = Literal[
     "no_exports", "stale_exports", "silent_sensors", "set_aside", "collect",
     "run_failed", "run_late", "run_missing", "rule",
     "stopped", "program", "speed_layer", "dead_letters", "airflow", "dag_paused", "triplestore",
-    "secret", "mail", "outbox", "no_recipients", "unchecked",
+    "secret", "mail", "outbox", "no_recipients", "feeds", "feed_source", "unchecked",
 ]  # fmt: skip
 Level = Literal["fault", "note"]
 """A note is worth knowing, but nothing that the site relies on is broken."""

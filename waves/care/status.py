@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from waves.background import in_background
 from waves.care.airflow import dag_url, health
+from waves.care.feeds import FeedsStatus, feeds_status
 from waves.care.morning import MorningState, morning_state
 from waves.care.programs import Program, is_up, programs
 from waves.care.stores import rows_of
@@ -57,12 +58,13 @@ class Status(BaseModel):
     published_day: date | None = None
     report: LastReport | None = None
     outbox: OutboxStatus | None = None
+    feeds: FeedsStatus | None = Field(None, description="Null if the site has none.")
     troubles: list[str] = Field([], description="Why parts are missing.")
 
 
 def status_of(site: Site, mistake: str | None = None) -> Status:
     """With a `mistake` in its settings, the site is a draft, and only what needs none of them is told."""
-    parts: dict[str, Callable[[Site], Any]] = {"programs": programs, "report": _report}
+    parts: dict[str, Callable[[Site], Any]] = {"programs": programs, "report": _report, "feeds": feeds_status}
     if not mistake:
         parts |= {"speed_layer": _speed_layer, "airflow": _airflow, "published_day": _published, "outbox": _outbox}
         parts["morning"] = partial(morning_state, details=True)

@@ -67,6 +67,9 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
         last = f"last sent {outbox.last_sent_at:%Y-%m-%d %H:%M}" if outbox.last_sent_at else "nothing sent yet"
         counts = f"{outbox.pending:,} waiting, {outbox.failed:,} failed, {last}"
         yield "Outbox", counts if outbox.recipients or outbox.pending else "no recipients"
+    if feeds := found.feeds:
+        counts = f"{feeds.sources:,} source{'s' * (feeds.sources != 1)}, {feeds.failing:,} failing"
+        yield "Feeds", f"{'running' if feeds.running else 'not running'}, {counts}"
     for trouble in found.troubles:
         yield "Unreadable", trouble
 

@@ -11,6 +11,7 @@ from waves.console.search_area import SearchArea, search_area
 from waves.lake.store import read_lake_with
 from waves.language import Language
 from waves.serving.board import Board
+from waves.serving.context import context_of
 from waves.serving.cost import cost_of_water
 from waves.serving.dossier import Event, history_of
 from waves.serving.journal import open_journal
@@ -51,6 +52,15 @@ class WaterSaved(BaseModel):
     horizon_value: float | None
 
 
+class JoinedItem(BaseModel):
+    """An item of a web feed, which a publication joins to the alert."""
+
+    title: str
+    link: str | None
+    source: str
+    at: datetime
+
+
 class Dossier(AlertRow):
     layer: str
     """Speed or batch, whichever spoke last."""
@@ -64,6 +74,7 @@ class Dossier(AlertRow):
     """In order of rank. For an alert that needs no action, from where it would stand."""
     location: SearchArea | None
     saved: WaterSaved | None
+    context: list[JoinedItem]
     history: list[HistoryEntry]
     """Oldest first."""
 
@@ -73,6 +84,7 @@ def dossier_of(site: Site, board: Board, case: Case, say: Language) -> Dossier:
         events = history_of(journal, case, board.shelf("subject", case.alert.subject))
     ranked = board.needing_action()
     place = bisect_left(ranked, (case.rank, case.id), key=lambda each: (each.rank, each.id))
+    context = [] if site.is_personal(case.alert) else context_of(site, [case.id]).get(case.id, [])
     following = place + case.needs_action
     return Dossier(
         **dict(row_of(site, case, say)),
@@ -85,6 +97,10 @@ def dossier_of(site: Site, board: Board, case: Case, say: Language) -> Dossier:
         next=ranked[following].id if following < len(ranked) else None,
         location=search_area(site, case, say),
         saved=_saved(site, board, case, say) if is_repaired_loss(case) else None,
+        context=[
+            JoinedItem(title=each.title, link=each.link, source=each.source, at=site.calendar.local(each.at))
+            for each in context
+        ],
         history=[_entry(site, event, say) for event in events],
     )
 

@@ -24,6 +24,7 @@ _QUOTING: tuple[Kind, ...] = (
     "rule",
     "program",
     "speed_layer",
+    "feed_source",
     "unchecked",
 )
 _MOST_STEPS = 30

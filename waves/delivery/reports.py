@@ -77,7 +77,7 @@ def _notice(reader: Reader, summary: Summary) -> Notice:
         headline,
         tone,
         paragraphs,
-        [entry_of(reader, line.id, line.alert, line.pipe, _marks(reader, line)) for line in lines[:MOST_ENTRIES]],
+        [_entry(reader, line) for line in lines[:MOST_ENTRIES]],
         cautions,
         Entry(say("delivery_open_console"), reader.url()),
         [*filter(None, [site.settings.notice]), *footer_of(reader, [line.alert for line in lines])],
@@ -85,11 +85,24 @@ def _notice(reader: Reader, summary: Summary) -> Notice:
             "site": site.name,
             "day": summary.day,
             "url": reader.url("reports", summary.day),
-            "alerts": [fields_of(reader, line.id, line.alert, line.pipe, line.verdict) for line in lines],
+            "alerts": [_fields(reader, line) for line in lines],
             "has_data": summary.has_data,
             "cautions": cautions,
         },
     )
+
+
+def _entry(reader: Reader, line: Line) -> Entry:
+    context = [
+        Entry(f"{each.title} ({each.source}, {reader.say.time(each.at)})", each.link or "") for each in line.context
+    ]
+    return replace(entry_of(reader, line.id, line.alert, line.pipe, _marks(reader, line)), related=context)
+
+
+def _fields(reader: Reader, line: Line) -> dict[str, object]:
+    fields = fields_of(reader, line.id, line.alert, line.pipe, line.verdict)
+    context = [vars(each) | {"at": reader.say.iso(each.at)} for each in line.context]
+    return fields | {"context": context} if context else fields
 
 
 def _headline(reader: Reader, summary: Summary, lines: list[Line], cautions: list[str]) -> tuple[str, str]:

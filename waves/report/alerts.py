@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -12,6 +12,7 @@ from waves.locate import Location, locate
 from waves.report.evidence import Figure, figure_of
 from waves.results import Alert
 from waves.serving.breaches import with_last_breaches
+from waves.serving.context import Mention, context_of
 from waves.serving.cost import cost_per_day
 from waves.serving.journal import Journal
 from waves.serving.records import UNFOLLOWED, Published, Work
@@ -30,6 +31,7 @@ class Item(Case):
     is_detailed: bool = False
     figure: Figure | None = None
     location: Location | None = None
+    context: Sequence[Mention] = ()
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,14 @@ class DayAlerts:
 def alerts_of_day(lake: Lake, journal: Journal, day: date, say: Language) -> DayAlerts:
     span, works = lake.site.calendar.span(day), [work for work in journal.works() if not work.removed_by]
     cases, losses = _cases(lake, journal, day, works)
+    context = context_of(lake.site, (case.id for case in cases if not lake.site.is_personal(case.alert)))
     items = [
-        Item(**vars(case), is_new=case.alert.detected_at > span.start, cost_per_day=cost_per_day(lake.site, case.alert))
+        Item(
+            **vars(case),
+            is_new=case.alert.detected_at > span.start,
+            cost_per_day=cost_per_day(lake.site, case.alert),
+            context=context.get(case.id, ()),
+        )
         for case in sorted(cases, key=lambda case: (bool(case.alert.ended_at), case.rank))
     ]
     unjudged = [item for item in items if item.published.doubt and not item.ruling.sets_aside]

@@ -13,6 +13,7 @@ from waves.report.editions import report_path
 from waves.report.gaps import Gaps
 from waves.report.sectors import SectorRow
 from waves.results import Alert
+from waves.serving.context import Mention
 from waves.site import Site
 from waves.timeline import Instant
 
@@ -26,6 +27,7 @@ class Line(BaseModel):
     status: str
     verdict: str
     pipe: str | None
+    context: list[Mention] = []
 
 
 class Summary(BaseModel):
@@ -54,6 +56,7 @@ def summarise(day: date, alerts: DayAlerts, sectors: list[SectorRow], gaps: Gaps
             status=item.status.status,
             verdict=item.published.verdict,
             pipe=item.location.pipe if item.location else None,
+            context=list(item.context),
         )
         for item in alerts.to_act_on
     ]

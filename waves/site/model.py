@@ -16,8 +16,9 @@ from waves.site.holidays import holidays_in, holidays_of
 from waves.site.settings import Dated, SectorEntry, SensorEntry, Settings
 from waves.timeline import ALWAYS, FOREVER, Calendar, Instant, Span, instant
 
-# No day's results depend on these. A device is often named only when it is swapped, and the rest serve the balance.
-_NO_RESULT = ("device", "mains_km", "connections", "service_km", "pressure_m")
+# No day's results depend on these. A device is often named only when it is swapped, places serve the feeds,
+# and the rest the balance.
+_NO_RESULT = ("device", "places", "mains_km", "connections", "service_km", "pressure_m")
 # Among more sectors than this, one would often fall by chance just as another bursts.
 _SMALL_SITE = 20
 

@@ -101,6 +101,7 @@ class SectorEntry(Dated):
     outlets: Names = Field((), alias="out")
     tanks: dict[Name, Tank] = {}
     neighbours: Names = ()
+    places: Names = ()
     night_use_m3h: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     mains_km: Positive | None = None
     connections: Annotated[int, Field(gt=0)] | None = None

@@ -33,7 +33,7 @@ CREATE TABLE subscriptions (
 -- They lie over those of the settings file. Values are JSON.
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
--- Polls asked of the runner: of one publication's sources or, with none, a whole pass. Deleted when done.
+-- Polls asked of the runner: of some publications' sources or, with none, a whole pass. Deleted when done.
 CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, publication TEXT);
 
 -- Stored once, however many results and windows hold it, and deleted when nothing does.

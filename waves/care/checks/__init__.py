@@ -1,6 +1,6 @@
 """The doctor's checks, a file for each subject. Those that need `streaming` plug in by `waves.probes`."""
 
-from waves.care.checks import delivery, exports, machine, runs, servers, storage
+from waves.care.checks import delivery, exports, feeds, machine, runs, servers, storage
 from waves.care.findings import Check
 
 QUICK: tuple[Check, ...] = (
@@ -13,6 +13,7 @@ QUICK: tuple[Check, ...] = (
     servers.running,
     servers.airflow,
     servers.lag,
+    feeds.sources,
     delivery.secrets,
     delivery.outbox,
 )
@@ -25,6 +26,7 @@ COSTLY: tuple[Check, ...] = (
     exports.silence,
     exports.sftp,
     servers.triplestore,
+    feeds.settings,
     delivery.mail,
 )
 """They start a program, read much, or sign in to a server, so the console repeats them seldom."""

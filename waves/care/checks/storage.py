@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from waves.care.feeds import feeds_database
 from waves.care.findings import Finding
 from waves.care.stores import manifest_path, peek
 from waves.lake.store import NETWORK, RESULTS
@@ -19,6 +20,7 @@ _REMEDIES = {
     "manifest": _ANEW,
     "runs": "Move it away. Only the history of runs is lost.",
     "collected": "Move it away. The servers' files are then fetched again.",
+    "context": "Move it away, and run waves feeds context. Only the items joined to old alerts are lost.",
     "rollup": "Move it away. It is made again from the lake.",
 }
 
@@ -71,6 +73,8 @@ def _stores(site: Site) -> Iterator[tuple[Path, str]]:
         schema = "archive" if path.stem == "live" else path.stem
         if (SQL / "migrations" / schema).is_dir():
             yield path, schema
+    if (path := feeds_database(site)).exists():
+        yield path, "feeds"
 
 
 def _is_busy(error: sqlite3.Error) -> bool:

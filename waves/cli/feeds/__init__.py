@@ -5,7 +5,7 @@ import typer
 from waves.cli.feeds import changing, running, showing
 
 app = typer.Typer(help="Run continuous queries on web feeds.", no_args_is_help=True, rich_markup_mode=None)
-for command in (running.run, changing.add, changing.check):
+for command in (running.run, changing.add, changing.check, running.context):
     app.command()(command)
 app.command("list")(showing.list_publications)
 for view in (showing.show, showing.read, showing.sources, showing.subscriptions, showing.graph):

@@ -41,3 +41,10 @@ def run(
         finally:
             for each, handler in handlers.items():
                 signal.signal(each, handler)
+
+
+def context(state: StateFolder = None, site: OfSite = None) -> None:
+    """Join the site's alerts with the feeds now, as the morning run does before its report."""
+    with opened(state, site) as feeds:
+        if not feeds.join_alerts():
+            log.warning('No publication of the command, and no shared one, joins "waves:alerts" with other items.')

@@ -28,13 +28,19 @@ class Recognition:
     """`pairs` gives the earlier sighting of each entry that has one.
 
     `seen` comes latest first. `home` is the site's link. With `has_keys`, ids are known never to change.
+    With `has_sure_ids`, they are never reused either, and nothing else counts.
     """
 
-    def __init__(self, entries: Sequence[Marks], seen: Sequence[Seen], home: str, has_keys: bool) -> None:
+    def __init__(
+        self, entries: Sequence[Marks], seen: Sequence[Seen], home: str, has_keys: bool, has_sure_ids: bool = False
+    ) -> None:
         self.pairs: dict[Marks, Seen] = {}
         self._entries, self._seen, self._home = entries, seen, home
         self._shared = _repeated(entries) | _repeated([each.marks for each in seen if each.is_held])
 
+        if has_sure_ids:
+            self._pair(lambda marks: marks.id)
+            return
         self._pair(lambda marks: marks)
         self._keeps_dates = any(marks.published for marks in self.pairs)
         self._pair(lambda marks: (marks.id, marks.link, marks.wording), self._is_redated)

@@ -32,7 +32,7 @@ class SeenEntries:
         # Feeds list the latest first, which is all there is to order entries without dates.
         listed = {Marks.of(entry): entry for entry in reversed(document.entries)}
         seen = self._candidates(list(listed))
-        recognition = Recognition(list(listed), seen, plain_link(document.link or ""), has_keys)
+        recognition = Recognition(list(listed), seen, plain_link(document.link or ""), has_keys, document.has_sure_ids)
         taken, new = _Taken(self), []
         for marks, entry in listed.items():
             if (old := recognition.pairs.get(marks)) is None:

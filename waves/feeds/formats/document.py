@@ -24,6 +24,8 @@ class Document:
     entries: tuple[Entry, ...] = ()
     ttl: int | None = None
     """How long the source says that a copy stays fresh, in microseconds."""
+    has_sure_ids: bool = False
+    """Each entry has an id of its own for good, whatever else of it changes."""
 
 
 @dataclass(frozen=True)

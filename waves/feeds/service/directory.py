@@ -1,7 +1,8 @@
 """The sources that definitions name, with what each says of itself: what collections and lists search."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from waves.feeds.acquisition import SourceHealth, SourceSpec, without_secrets
@@ -12,9 +13,18 @@ from waves.feeds.service.records import Actor, SourceRow
 from waves.feeds.service.registry import Registry
 from waves.feeds.service.searches import Search
 
+CatalogSearch = Callable[[SourceRow, str | None, str], bool]
+
 
 class Directory:
-    def __init__(self, registry: Registry, addresses: Addresses, health: Iterable[SourceHealth]) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        addresses: Addresses,
+        health: Iterable[SourceHealth],
+        catalog: CatalogSearch | None = None,
+    ) -> None:
+        self._catalog = catalog
         self.registry, self.definitions, self._addresses = registry, registry.definitions, addresses
         self._health = {each.key: each for each in health}
         self._specs: dict[tuple[str, str, bool], SourceSpec] = {}
@@ -59,9 +69,12 @@ class Directory:
     def collection(self, owner: str, query: str) -> list[SourceSpec]:
         if (owner, query) not in self._collections:
             search = Search(query)
-            found = [spec for spec, row in self.searchable(owner) if search.finds(fields_of(row))]
+            found = [spec for spec, row in self.searchable(owner) if self.finds(search, row)]
             self._collections[owner, query] = found
         return self._collections[owner, query]
+
+    def finds(self, search: Search, row: SourceRow) -> bool:
+        return search.finds(fields_of(row), self._catalog and partial(self._catalog, row))
 
     def _row(self, spec: SourceSpec, users: list[Definition]) -> SourceRow:
         said: dict[str, list[str]] = defaultdict(list)

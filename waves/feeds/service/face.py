@@ -18,7 +18,6 @@ from waves.feeds.formats import read_opml, write_opml
 from waves.feeds.language import parse_script
 from waves.feeds.language.statements import Drop, Statement
 from waves.feeds.service import opml, views
-from waves.feeds.service.directory import fields_of
 from waves.feeds.service.records import (
     COMMAND,
     Actor,
@@ -36,6 +35,7 @@ from waves.feeds.service.runner import Runner
 from waves.feeds.service.scripts import Edit, Origin
 from waves.feeds.service.searches import Search
 from waves.feeds.service.settings import FeedsSettings, adjust, adjustments
+from waves.feeds.service.site import sources_of, upkeep_of
 from waves.feeds.service.state import State, Wrappers, open_state
 from waves.files import is_locked
 from waves.site import Site
@@ -140,8 +140,8 @@ class Feeds:
 
     def sources(self, actor: Actor, search: str = "") -> list[SourceRow]:
         """`search` is as in `collection("…")`."""
-        rows, wanted = [row for _, row in self._state.directory().entries(actor)], search.strip() and Search(search)
-        return [row for row in rows if not wanted or wanted.finds(fields_of(row))]
+        directory, wanted = self._state.directory(), search.strip() and Search(search)
+        return [row for _, row in directory.entries(actor) if not wanted or directory.finds(wanted, row)]
 
     def read(self, actor: Actor, name: str, limit: int = 50, before: int | None = None) -> Page:
         return views.page_of(self._state, actor, name, limit, before)
@@ -152,6 +152,16 @@ class Feeds:
     def refresh(self, actor: Actor, name: str) -> None:
         """Poll its sources now, whether or not it has a subscriber, and return when their items are stored."""
         self._pass(Registry(self._db).find(actor, name).name)
+
+    def join_alerts(self) -> bool:
+        """Bring the context of the site's alerts up to date. False if no publication gives them any."""
+        if not (upkeep := upkeep_of(self._state)):
+            raise InputError("only a site has alerts. Give it with --site.")
+        # Before the polls too, in case there is no time for them to end.
+        if names := upkeep.join():
+            self._pass(" ".join(names))
+            upkeep.join()
+        return bool(names)
 
     def run_once(self) -> list[str]:
         """Poll every source that is in use, and write every output. Gives the outputs' failures."""
@@ -190,6 +200,8 @@ class Feeds:
     def _editing(self) -> Iterator[Registry]:
         with transaction(self._db):
             yield Registry(self._db)
+        if upkeep := upkeep_of(self._state):
+            upkeep.follow_edit()
 
     def _apply(
         self,
@@ -220,5 +232,5 @@ class Feeds:
 @contextmanager
 def open_feeds(state: Path, site: Site | None = None, wrappers: Wrappers | None = None) -> Iterator[Feeds]:
     """For one thread. `wrappers` are the built-in sources, by an address that begins with `waves:`."""
-    with open_state(state, site, wrappers or {}) as opened:
+    with open_state(state, site, {**sources_of(site), **(wrappers or {})}) as opened:
         yield Feeds(opened)

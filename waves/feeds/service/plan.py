@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from waves.feeds.acquisition import SourceHealth, SourceSpec
-from waves.feeds.service.addresses import Addresses
 from waves.feeds.service.directory import Directory
-from waves.feeds.service.registry import Registry
 from waves.feeds.service.resolve import Resolver
 from waves.timeline import DAY, Instant
 
@@ -13,9 +11,10 @@ _DESCRIPTION_LASTS = 7 * DAY
 
 
 class Plan:
-    def __init__(self, registry: Registry, addresses: Addresses, health: Sequence[SourceHealth]) -> None:
+    def __init__(self, directory: Directory, health: Sequence[SourceHealth]) -> None:
+        registry = directory.registry
         self.registry, self.revision, self.active = registry, registry.revision, registry.active()
-        self._directory = Directory(registry, addresses, health)
+        self._directory = directory
         self.resolver = Resolver(self._directory)
         self.joins = {join for name in self.active for join in self.resolver.resolve(name).joins}
         self.subscriptions = [each.for_diffusion() for each in registry.subscriptions.values()]
@@ -30,10 +29,10 @@ class Plan:
         fresh = {each.key for each in health if (each.succeeded_at or 0) > now - _DESCRIPTION_LASTS}
         return [*self.polled.values(), *(spec for key, spec in self.searched.items() if key not in fresh)]
 
-    def asked(self, name: str) -> list[SourceSpec]:
-        """All that a publication may come to read, whether or not it has a subscriber."""
+    def asked(self, names: str) -> list[SourceSpec]:
+        """All that some publications, parted by spaces, may come to read, whether or not they have a subscriber."""
         resolver = Resolver(self._directory)
-        if name in self.registry.definitions:
+        for name in self.registry.definitions.keys() & names.split():
             resolver.resolve(name)
         return list((resolver.specs | self._searched_by(resolver)).values())
 

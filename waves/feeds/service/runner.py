@@ -19,6 +19,7 @@ from waves.feeds.service.evaluating import Evaluation
 from waves.feeds.service.plan import Plan, descriptions
 from waves.feeds.service.registry import Registry, revision_of
 from waves.feeds.service.settings import reread_settings
+from waves.feeds.service.site import upkeep_of
 from waves.feeds.service.state import State
 from waves.files import stamp_of
 from waves.timeline import SECOND
@@ -43,6 +44,7 @@ class Runner:
         self._requests: dict[int, tuple[bool, set[str]]] = {}
         self._redone: set[str] = set()
         self._post = state.new_post()
+        self._upkeep = upkeep_of(state)
         self._rests_until = self._delivered_at = 0.0
         with transaction(state.db):
             self._plan = self._follow(Registry(state.db))
@@ -51,6 +53,9 @@ class Runner:
         """Poll one publication's sources, or poll all and write every output. Gives the outputs' failures."""
         specs = self._asked(publication)
         new = self._commit(sorted(self._acquisition.poll(specs), key=lambda poll: poll.spec.key))
+        if self._upkeep:
+            self._upkeep.look(force=True)
+            self._commit([])
         failures = self._deliver(force=publication is None)
         self._tidy()
         self._post.drain()
@@ -86,6 +91,8 @@ class Runner:
             self._deliver(force=any(done.values()))
             self._delivered_at = time.monotonic()
             self._post.start()
+        if self._upkeep:
+            self._upkeep.look(force=bool(done))
         for number in done:
             self._state.db.execute("DELETE FROM requests WHERE id = ?", (number,))
             del self._requests[number]
@@ -144,7 +151,7 @@ class Runner:
             self._post.stop()
             self._post = state.new_post()
         health = self._acquisition.health()
-        plan = Plan(registry, state.addresses, health)
+        plan = Plan(state.directory(registry, health), health)
         self._redone |= self._evaluation.follow(plan.resolver, plan.active, state.settings, clock.now())
         self._arrivals.joins = plan.joins
         for key in {each.key for each in health} - plan.known:

@@ -1,7 +1,7 @@
 """The text inside `collection("…")`, which also searches the lists of sources and publications."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
 from waves.errors import InputError
@@ -30,11 +30,16 @@ class Search:
         if is_denied or not all(self._alternatives):
             raise InputError('this search lacks a word. Write it as "cinema", or as "category:sport lang:fr".')
 
-    def finds(self, fields: Mapping[str, Iterable[str]]) -> bool:
+    def finds(
+        self, fields: Mapping[str, Iterable[str]], elsewhere: Callable[[str | None, str], bool] | None = None
+    ) -> bool:
+        """A term that `fields` lack may still hold `elsewhere`, which is given its field and its words."""
+
         def holds(field: str | None, words: str) -> bool:
             # "cinema" should not find every feed of a host that has the word in its name.
             searched = {field} if field else fields.keys() - {"address"}
-            return any(words in _words(value) for name in searched for value in fields.get(name, ()))
+            is_own = any(words in _words(value) for name in searched for value in fields.get(name, ()))
+            return is_own or bool(elsewhere and elsewhere(field, words))
 
         return any(all(holds(field, words) != denied for denied, field, words in each) for each in self._alternatives)
 

@@ -1,20 +1,21 @@
 """An open state folder: its database and its settings, from which the three modules of the paper are made."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from waves.database import open_sqlite
 from waves.errors import InputError, WavesError
-from waves.feeds.acquisition import Acquisition, SourceSpec
+from waves.feeds.acquisition import Acquisition, SourceHealth, SourceSpec
 from waves.feeds.diffusion import Diffusion, Post
 from waves.feeds.formats import Document
 from waves.feeds.service.addresses import Addresses
 from waves.feeds.service.directory import Directory
 from waves.feeds.service.registry import Registry
 from waves.feeds.service.settings import FeedsSettings, adjusted, adjustments, load_settings, settings_file
+from waves.feeds.service.site import catalog_search
 from waves.feeds.service.store import Store
 from waves.site import Site
 
@@ -50,8 +51,9 @@ class State:
     def new_post(self) -> Post:
         return Post(self.folder, self.settings, self.site, self.settings.reach(is_trusted=False))
 
-    def directory(self, registry: Registry | None = None) -> Directory:
-        return Directory(registry or Registry(self.db), self.addresses, self.acquisition.health())
+    def directory(self, registry: Registry | None = None, health: Sequence[SourceHealth] | None = None) -> Directory:
+        health = self.acquisition.health() if health is None else health
+        return Directory(registry or Registry(self.db), self.addresses, health, catalog_search(self.site))
 
 
 @contextmanager

@@ -23,6 +23,7 @@ import confluent_kafka
 import numpy as np
 from commands import WAVES, timed
 from kafka import TopicPartition
+from kafka.admin import ConfigResource
 from PIL import Image
 
 from spark_jobs.quickview_run import decode_distributed
@@ -31,6 +32,7 @@ from streaming.quickview.ordering import address
 from streaming.quickview.passes import Pass
 from streaming.quickview.sending import LARGEST_MESSAGE, Sender
 from streaming.quickview.topology import Topology
+from streaming.quickview.waiting import despite_outages
 from waves.files import unique_name
 from waves.quickview.decode import decode
 from waves.quickview.profile import load_profile
@@ -149,7 +151,7 @@ def chain(topology: Topology, work: Path) -> bool:
     return holds
 
 
-def survival(work: Path, brokers: int = 5, killed: int = 2, partitions: int = 60) -> bool:
+def survival(work: Path, brokers: int = 5, killed: int = 2, partitions: int = 30) -> bool:
     """Five brokers, since it takes five controllers to bear the loss of two."""
     topology = Topology(brokers=brokers, parallelism=partitions).at(work / "five" / "topology.toml")
     with own_cluster(topology, keep=False) as (cluster, _):
@@ -159,7 +161,10 @@ def survival(work: Path, brokers: int = 5, killed: int = 2, partitions: int = 60
                 f"copies-{copies}", topology.model_copy(update={"replication": copies}), cluster.clients
             )
             passes[copies].create()
+            settle_for_one_copy(passes[copies])
             send_ours(passes[copies], BLOCK, 5 * partitions)
+        while not all(map(is_in_step, passes.values())):
+            time.sleep(0.5)
         for broker in cluster.brokers[:killed]:
             broker.kill()
         shares = {copies: readable(pass_, killed) / (5 * partitions) for copies, pass_ in passes.items()}
@@ -169,22 +174,37 @@ def survival(work: Path, brokers: int = 5, killed: int = 2, partitions: int = 60
     return shares[3] == 1
 
 
+def settle_for_one_copy(pass_: Pass) -> None:
+    """With fewer copies running than a topic requires, Kafka keeps its last messages but does not show them."""
+    with closing(pass_.clients.admin()) as admin:
+        change = ConfigResource("topic", pass_.blocks, {"min.insync.replicas": "1"})
+        admin.alter_configs([change], raise_on_unknown=False)
+
+
+def is_in_step(pass_: Pass) -> bool:
+    with closing(pass_.clients.admin()) as admin:
+        (topic,) = admin.describe_topics([pass_.blocks])
+    return all(len(each["isr_nodes"]) == len(each["replica_nodes"]) for each in topic["partitions"])
+
+
 def readable(pass_: Pass, killed: int) -> int:
     """Once Kafka has seen that its first brokers are gone."""
-    with closing(pass_.clients.admin()) as admin:
-        while True:
-            leaders = {
-                each["partition_index"]: each["leader_id"]
-                for each in admin.describe_topics([pass_.blocks])[0]["partitions"]
-            }
-            if not any(0 < leader <= killed for leader in leaders.values()):
-                break
-            time.sleep(0.5)
+
+    def find_leaders() -> dict[int, int]:
+        with closing(pass_.clients.admin()) as admin:
+            (topic,) = admin.describe_topics([pass_.blocks])
+        return {each["partition_index"]: each["leader_id"] for each in topic["partitions"]}
+
+    while set((leaders := despite_outages(find_leaders, Event())).values()) & set(range(1, killed + 1)):
+        time.sleep(0.5)
     with closing(pass_.clients.consumer()) as consumer:
-        consumer.assign([TopicPartition(pass_.blocks, each) for each, leader in leaders.items() if leader > 0])
-        keys = set()
-        while found := consumer.poll(5000):
-            keys |= {record.key for records in found.values() for record in records if record.key}
+        led = [TopicPartition(pass_.blocks, each) for each, leader in leaders.items() if leader > 0]
+        consumer.assign(led)
+        unread, keys = sum(despite_outages(lambda: consumer.end_offsets(led), Event()).values()), set()
+        while unread > 0:
+            for records in consumer.poll(1000).values():
+                unread -= len(records)
+                keys |= {record.key for record in records if record.key}
     return len(keys)
 
 

@@ -254,6 +254,11 @@ def test_through_a_stylesheet_and_a_window_of_items(town):
     town.feeds("run", script.replace("1 WEEK", "12 ITEMS"), "--once")
     assert town.joined() == [f"Mill Lane {n} flash" for n in range(19, 9, -1)]
 
+    news = town.serve(dated("Station Road is old", "2024-01-05"), name="news")
+    town.feeds("add", ALERTS_FIRST.format(news).replace("Near", "News").replace("1 WEEK", "3 WEEKS"))
+    town.feeds("context")
+    assert town.joined()[:2] == ["Mill Lane 19 flash", "Station Road is old"] and len(town.joined()) == 10
+
 
 @pytest.mark.slow
 def test_every_edition_the_mail_and_the_page_beside_a_runner(eve):
@@ -292,7 +297,15 @@ def test_a_runner_follows_live_alerts_and_the_catalogs_tags(town):
         town.cli("lake", "tag", town.folder, "feeds/sources/Roads", "leakage")
         until(lambda: town.joined("A-1") == ["Quay Street dug up"])
     with open_console(town.folder) as console:
-        assert "Feed source" in console.client().get("/lake", params={"q": "Roads"}).text
+        assert "Feed source" in console.client().get("/lake/objects/feeds/sources/Roads").text
+    for command in (
+        ["verify"],
+        ["reindex"],
+        ["export"],
+        ["lineage", "feeds/sources/Roads"],
+        ["impact", "feeds/publications/Near"],
+    ):
+        town.cli("lake", command[0], town.folder, *command[1:])
 
 
 @pytest.mark.slow

@@ -17,8 +17,10 @@ MOST_MENTIONS = 10
 _FORMAT = 1
 _BUSY_SECONDS = 2
 _MENTIONS = """
-    SELECT alert, title, link, source, at, min(distance) AS nearest FROM mentions
-    WHERE alert IN (SELECT value FROM json_each(?)) GROUP BY alert, uid ORDER BY nearest, uid"""
+    SELECT alert, title, link, source, at, min(turn) AS first FROM (
+        SELECT *, row_number() OVER (PARTITION BY alert, publication ORDER BY distance, uid) AS turn FROM mentions
+        WHERE alert IN (SELECT value FROM json_each(?)))
+    GROUP BY alert, uid ORDER BY first, distance, uid"""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def has_context(site: Site) -> bool:
 
 
 def context_of(site: Site, alert_ids: Iterable[str]) -> dict[str, list[Mention]]:
-    """For those that have any, the nearest in time to the alert's onset first."""
+    """For those that have any, the nearest to the onset first. Publications take turns, so none crowds out another."""
     found: dict[str, list[Mention]] = {}
     for alert, title, link, source, at, _ in _rows(site, _MENTIONS, json.dumps(list(alert_ids))):
         found.setdefault(alert, []).append(Mention(title, link, source, at))

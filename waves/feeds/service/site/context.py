@@ -3,8 +3,10 @@
 import json
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from heapq import nsmallest
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
@@ -80,7 +82,7 @@ class Context:
                 if not db.execute(
                     "SELECT 1 FROM publications WHERE (name, meaning, inputs) = (?, ?, ?)", (name, *digests)
                 ).fetchall():
-                    _store(db, name, digests, alerts, list(pairing.pairs(alerts.items, others)), names)
+                    _store(db, name, digests, alerts, _nearest(pairing.pairs(alerts.items, others)), names)
 
     def _pairing(self, name: str) -> Pairing | None:
         return Pairing.of(self._resolver.resolve(name))
@@ -112,6 +114,19 @@ class Context:
         with closing(open_sqlite(path, "context")) as db:
             db.execute("PRAGMA foreign_keys = ON")
             yield db
+
+
+def _nearest(pairs: Iterable[tuple[Item, Item]]) -> list[tuple[Item, Item]]:
+    """A join by date alone may pair every alert with every item."""
+    alerts, items = dict[str, Item](), defaultdict[str, list[Item]](list)
+    for alert, item in pairs:
+        alerts[alert.uid] = alert
+        items[alert.uid].append(item)
+    return [
+        (alert, item)
+        for alert in alerts.values()
+        for item in nsmallest(MOST_MENTIONS, items[alert.uid], key=lambda each: (abs(each.time - alert.time), each.uid))
+    ]
 
 
 def _store(

@@ -12,7 +12,7 @@ from waves.feeds.evaluation import Graph
 from waves.feeds.items import Item
 from waves.feeds.service.resolve import Resolved
 from waves.feeds.service.site.alerts import ALERTS
-from waves.timeline import DAY
+from waves.timeline import DAY, FOREVER
 
 # A window of so many items says nothing of time.
 _REACH_OF_A_COUNT = 7 * DAY
@@ -46,6 +46,10 @@ class Pairing:
             is_own = item.source == ALERTS or item.source not in self.resolved.polled
             return by_id.get(item.entry.id or "") if is_own else None
 
+        if all(join.window.duration for join in _joins(self.resolved.stream)):
+            # Most alerts are older than any item could explain.
+            since = min((each.time for each in others), default=FOREVER) - max(self.reaches.values())
+            alerts = [each for each in alerts if each.seen_at > since]
         graph = Graph()
         graph.add("", self.resolved.stream)
         for result in graph.evaluate([*alerts, *others], _BEFORE_ALL).get("", ()):

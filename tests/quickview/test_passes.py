@@ -19,7 +19,10 @@ from waves.quickview.decode import decode
 from waves.quickview.images.window import window
 from waves.quickview.products import Products
 from waves.quickview.profile import load_profile
+from waves.quickview.simulation.air import Faults
+from waves.quickview.simulation.downlink import downlink
 from waves.quickview.status import StatusWriter, read_status
+from waves.quickview.tables import Channels
 
 ZY = load_profile("zy1-02c")
 
@@ -164,3 +167,17 @@ def test_the_manuals_first_commands(cli, monkeypatch, tmp_path):
     for line in re.findall(r"```sh\n(.*?)```", page, re.S)[0].splitlines()[1:]:
         printed = cli(*shlex.split(line)[1:]).out
     assert "image.png: 18,000 × " in printed
+
+
+def test_passes_joined_end_to_end_are_drawn_one_below_the_other(tmp_path):
+    first, second = scene(8), scene(12, seed=1)
+    assert decode([simulated(first), simulated(second)], ZY, tmp_path).unplaced_packets == 0
+    assert np.array_equal(picture_in(tmp_path), np.r_[first, np.zeros((1, 18_000)), second])
+
+
+@pytest.mark.parametrize(("insert_zone", "trailer"), [(9, 4), (2, 0), (0, 4), (0, 0)])
+def test_a_wrong_insert_zone_or_trailer_is_told(cli, insert_zone, trailer, tmp_path):
+    link = load_profile("snpp").model_copy(update={"channels": Channels(insert_zone=insert_zone, trailer=trailer)})
+    (tmp_path / "pass.bin").write_bytes(b"".join(downlink(scene(99, 400), link, Faults())))
+    told = cli("quickview", "decode", tmp_path / "pass.bin", "--profile", "snpp", "--out", tmp_path / "out").err
+    assert (f"insert_zone = {insert_zone} and trailer = {trailer}" in told) == bool(insert_zone or trailer)

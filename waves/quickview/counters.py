@@ -19,6 +19,7 @@ class Counters:
     cut_frames: int = 0
     """1 if the input ended within a frame."""
     packets: int = 0
+    packet_bytes: int = 0
     uncorrectable_packets: int = 0
     stray_markers: int = 0
     """Exact markers with no other at a frame's distance, and no frame that a code could vouch for."""

@@ -1,20 +1,24 @@
 """Tells why a stream gave little or nothing."""
 
 import logging
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from waves.errors import InputError
 from waves.quickview.counters import Counters
-from waves.quickview.link import Assembler, Synchroniser, decode_block
+from waves.quickview.link import Assembler, Decoded, Synchroniser, decode_block
+from waves.quickview.link.headers import IDLE_CHANNEL
 from waves.quickview.profile import Profile, load_profile, shipped_profiles
 from waves.quickview.summary import Summary
 
 log = logging.getLogger(__name__)
 
 _SAMPLES, _SAMPLE_BYTES = 8, 2**18
-_MANY_MARKERS = 2
+_MANY_MARKERS, _MANY_FRAMES = 2, 16
+_INSERT_ZONES, _TRAILERS = range(17), (0, 2, 4, 6)
+_CLEAR_GAIN = 1.2
 _BYTES_A_CHANCE_MARKER = 2**24
 """Noise spells a marker of 32 bits, in one polarity or the other, 16 times less often than this."""
 _OTHER_FILES = {
@@ -47,7 +51,9 @@ def diagnose(profile: Profile, summary: Summary, stream: Path) -> None:
         log.warning(
             "%d packets of the instrument are malformed or out of place, so not drawn.", summary.unplaced_packets
         )
-    if profile.image and not summary.channels:
+    if "packets" in profile.stages and _lacks_packets(profile, counters) and (zone := _better_zone(profile, stream)):
+        log.warning("Packets are being lost. Decode again with insert_zone = %d and trailer = %d in [channels].", *zone)
+    elif profile.image and not summary.channels:
         log.warning("No packet holds a picture. Either the instrument was off, or [image] in the profile is wrong.")
     elif "packets" in profile.stages and not counters.packets:
         log.warning("The frames hold no whole packet. Either they are too few, or [channels] in the profile is wrong.")
@@ -106,11 +112,39 @@ def _better_profile(profile: Profile, samples: list[bytes]) -> str | None:
 
 
 def _fitting_frames(profile: Profile, samples: list[bytes]) -> int:
-    synchroniser, assembler = Synchroniser(profile), Assembler(profile)
-    for block in [*synchroniser.feed(b"".join(samples)), *synchroniser.finish()]:
-        assembler.add(decode_block(profile, block))
-    counters = assembler.finish().counters
+    counters = _assembled(profile, _decoded(profile, samples))
     return counters.frames + counters.incomplete_frames
+
+
+def _lacks_packets(profile: Profile, counters: Counters) -> bool:
+    frames = counters.frames - counters.frames_by_channel.get(IDLE_CHANNEL, 0)
+    return frames >= _MANY_FRAMES and counters.packet_bytes * _CLEAR_GAIN < frames * profile.zone_length
+
+
+def _better_zone(profile: Profile, stream: Path) -> tuple[int, int] | None:
+    """No code objects to a wrong insert zone or trailer. Only the packets tell, by not adding up."""
+    decoded = _decoded(profile, _samples(stream))
+
+    def packet_bytes(zone: tuple[int, int]) -> int:
+        channels = profile.channels.model_copy(update={"insert_zone": zone[0], "trailer": zone[1]})
+        trial = profile.model_copy(update={"channels": channels})
+        return _assembled(trial, decoded).packet_bytes if trial.zone_length > 0 else 0
+
+    best = max(product(_INSERT_ZONES, _TRAILERS), key=packet_bytes)
+    least = max(_CLEAR_GAIN * _assembled(profile, decoded).packet_bytes, _MANY_FRAMES * profile.zone_length / 2)
+    return best if packet_bytes(best) > least else None
+
+
+def _decoded(profile: Profile, samples: list[bytes]) -> list[Decoded]:
+    synchroniser = Synchroniser(profile)
+    return [decode_block(profile, block) for block in [*synchroniser.feed(b"".join(samples)), *synchroniser.finish()]]
+
+
+def _assembled(profile: Profile, decoded: list[Decoded]) -> Counters:
+    assembler = Assembler(profile)
+    for block in decoded:
+        assembler.add(block)
+    return assembler.finish().counters
 
 
 def _frame_length(profile: Profile, samples: list[bytes]) -> int | None:

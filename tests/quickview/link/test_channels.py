@@ -43,10 +43,11 @@ def test_the_counter_wraps_around(profile, modulus, random):
     assert receive(profile, np.delete(frames, [2, 3, 4], axis=0)).missing_frames == 3
 
 
-def test_a_counter_that_goes_back_is_not_a_gap(random):
-    frames, packets = one_a_frame(OPEN, 4, random)
-    got = receive(OPEN, np.r_[frames, frames])
-    assert (got.packets, got.missing_frames) == (packets * 2, 0)
+@pytest.mark.parametrize("before", [0, 5_000, 9_800_000])
+def test_a_counter_that_restarts_is_not_a_gap(before, random):
+    (one, early), (other, late) = one_a_frame(OPEN, 4, random, first_counter=before), one_a_frame(OPEN, 4, random)
+    got = receive(OPEN, np.r_[one, other])
+    assert (got.packets, got.missing_frames) == (early + late, 0)
 
 
 def test_a_gap_drops_the_packets_that_it_touches(random):
@@ -97,18 +98,19 @@ def test_a_wrong_crc_or_spacecraft_stops_a_frame(random):
     assert (got.packets, got.uncorrectable_frames, got.foreign_frames) == (packets[:1] + packets[2:], 1, 2)
 
 
-def test_meteor_comes_scrambled_or_not_even_with_a_wrong_header(random):
-    frames, packets = one_a_frame(METEOR, 8, random)
-    frames[4:, 4:] ^= sequence_of(METEOR.scrambler, 1020)
+@pytest.mark.parametrize("profile", [METEOR, SNPP], ids=["meteor", "snpp"])
+def test_frames_come_scrambled_or_not_even_with_a_wrong_header(profile, random):
+    frames, packets = one_a_frame(profile, 8, random)
+    frames[4:, 4:] ^= sequence_of(profile.scrambler, 1020)
     frames[:, 4] ^= np.uint8([0x00, 0x40, 0x80, 0xC0] * 2)
-    got = receive(METEOR, frames)
+    got = receive(profile, frames)
     assert (got.packets, got.corrected_symbols) == (packets, 6)
 
 
 def test_frames_that_were_not_scrambled_are_not_passed_as_good(random):
     frames, _ = one_a_frame(SNPP, 4, random)
     frames[:, 4:] ^= sequence_of(SNPP.scrambler, 1020)
-    assert receive(SNPP, frames).frames == []
+    assert receive(SNPP.model_copy(update={"scrambler": Scrambler()}), frames).frames == []
 
 
 def test_a_wrong_message_is_refused(random):

@@ -1,12 +1,15 @@
 """Real downlinks, against what other decoders made of them."""
 
 import hashlib
+import tomllib
 
 import numpy as np
 import pytest
 
 from tests.quickview.link.links import METEOR, SNPP, profile_of, receive
+from tests.test_docs import examples
 from waves.quickview.link.scrambler import sequence_of
+from waves.quickview.profile import Profile
 
 BLUEWALKER = profile_of("descramble", frame={"length": 359, "bits_per_byte": 1})
 METEOR_FILE = "meteor/meteor_m2-x_lrpt.cadu"
@@ -29,11 +32,13 @@ def test_suomi_npp(recording):
     assert receive(SNPP, recording("snpp/snpp_block.dat")).n_frames == 1
 
 
-def test_jpss_2(recording):
-    tables = {"frame": {"length": 1279}, "reed_solomon": {"interleave": 5}, "channels": {"spacecraft": 177}}
-    assert receive(profile_of(*SNPP.stages[1:], **tables), recording("snpp/jpss2_block.dat")).frames_by_channel == {
-        16: 1
-    }
+def test_the_manuals_profile_for_jpss_2(recording):
+    profile = Profile.model_validate(tomllib.loads(examples("docs/quickview-profiles.md", "toml")[0]))
+    got = receive(profile, recording("snpp/jpss2_block.dat"))
+    assert got.frames_by_channel == {16: 1}
+    # The frame lies within a long packet, between a pointer that says so and an empty trailer.
+    assert got.frames[0][profile.zone.start - 2 : profile.zone.start] == b"\x07\xff"
+    assert got.frames[0][profile.zone.stop :] == bytes(4)
 
 
 @pytest.mark.parametrize("as_on_air", [False, True])

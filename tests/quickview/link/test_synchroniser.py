@@ -90,12 +90,39 @@ def test_what_lies_around_a_signal_is_no_frame(filler, random):
     assert (got.packets, got.uncorrectable_frames, got.foreign_frames, got.lock_losses) == (packets, 0, 0, 2)
 
 
-def test_silence_under_the_flywheel_is_not_taken_for_a_codeword(random):
-    profile = profile_of("reed-solomon", frame={"length": 259})
-    frames, sent = bare(profile, 5, random)
-    frames[2] = 0
+@pytest.mark.parametrize("stages", [["reed-solomon"], ["descramble", "reed-solomon"]], ids=" ".join)
+@pytest.mark.parametrize("silence", [[0, 0], [0xAA, 0xAA], [0xFF, 0]], ids=str)
+def test_silence_under_the_flywheel_is_not_taken_for_a_codeword(stages, silence, random):
+    profile = profile_of(*stages, frame={"length": 1024}, reed_solomon={"interleave": 4})
+    frames, sent = bare(profile, 9, random)
+    frames[[2, 7, 8]] = silence * 512
     got = receive(profile, frames)
-    assert (got.frames, got.uncorrectable_frames) == (sent[:2] + sent[3:], 1)
+    assert (got.frames, got.uncorrectable_frames) == (sent[:2] + sent[3:7], 1)
+
+
+@pytest.mark.parametrize("profile", [SNPP, METEOR], ids=["snpp", "meteor"])
+@pytest.mark.parametrize("at", [30, 32, 40, 48])
+def test_a_frame_inverted_or_moved_from_its_start_is_not_passed(profile, at, random):
+    frames, _ = one_a_frame(profile, 8, random)
+    sent, bits, at = receive(profile, frames).frames, bits_of(frames), 3 * PERIOD + at
+    for rest in (bits[at:] ^ 1, *(bits[at + moved :] for moved in (-24, -16, -8, 8, 16, 24, 64))):
+        assert receive(profile, np.packbits(np.r_[bits[:at], rest]), block_bytes=1).frames == sent[:3] + sent[4:]
+
+
+@pytest.mark.parametrize("profile", [SNPP, METEOR, BARE], ids=["snpp", "meteor", "no code"])
+def test_frames_inverted_under_the_flywheel_are_not_passed(profile, random):
+    frames, _ = bare(BARE, 8, random) if profile is BARE else one_a_frame(profile, 8, random)
+    sent = receive(profile, frames).frames
+    frames[3:5] ^= 0xFF
+    got = receive(profile, frames)
+    assert (got.frames, got.uncorrectable_frames) == (sent[:3] + sent[5:], 2)
+
+
+def test_a_slip_that_is_soon_undone_is_followed(random):
+    frames, packets = one_a_frame(SNPP, 8, random)
+    bits = np.insert(np.delete(bits_of(frames), 5 * PERIOD - 9), 3 * PERIOD - 9, 0)
+    got = receive(SNPP, np.packbits(bits))
+    assert (got.packets, got.slips) == (packets, 2)
 
 
 def test_data_that_resembles_the_marker_does_not_take_the_lock(random):

@@ -60,6 +60,12 @@ class Canvas:
             self._drawn[row] |= 1 << column
             self._whole_rows += self._drawn[row].bit_count() == self._across
 
+    def holds_another(self, row: int, column: int, tile: Pixels) -> bool:
+        if not (0 <= row < len(self._drawn) and self._drawn[row] >> column & 1):
+            return False
+        lines = read_lines(self._file.fileno(), self.width, row * self._tile_lines, self._tile_lines)
+        return not np.array_equal(np.hsplit(lines, self._across)[column], tile)
+
     def bands(self, start: int, end: int) -> Iterator[Pixels]:
         """These lines, a megabyte at a time."""
         step = max(1, _BAND_BYTES // self.width)

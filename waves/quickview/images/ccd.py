@@ -19,7 +19,7 @@ class CcdCamera:
         self._folder = folder
         self._marker = layout.marker_bytes
         self._columns = {channel: column for column, channel in enumerate(layout.channels)}
-        self._ordering = Ordering(self._draw, 256**layout.counter_bytes, _REACH, _LONGEST_GAP)
+        self._ordering = Ordering(self._draw, 256**layout.counter_bytes, _REACH, _LONGEST_GAP, self._is_taken)
         self._malformed = 0
         self.canvases: dict[str, Canvas] = {}
 
@@ -44,6 +44,10 @@ class CcdCamera:
 
     def composites(self) -> dict[str, tuple[Canvas, Canvas, Canvas]]:
         return {}
+
+    def _is_taken(self, row: int, tile: tuple[int, Pixels]) -> bool:
+        column, line = tile
+        return any(canvas.holds_another(row, column, line[np.newaxis]) for canvas in self.canvases.values())
 
     def _draw(self, row: int, tile: tuple[int, Pixels]) -> None:
         if not self.canvases:

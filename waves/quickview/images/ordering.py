@@ -16,10 +16,19 @@ class Ordering(Generic[T]):
 
     A longer jump is believed once the next tile bears it out, so one damaged counter moves nothing. Forward by at most
     `longest_gap`, it leaves a gap. Otherwise the instrument has begun to count anew, and the picture goes on below.
+    So it has if a tile's place `is_taken` by another, however short the step back.
     """
 
-    def __init__(self, draw: Callable[[int, T], None], modulus: int, reach: int, longest_gap: int) -> None:
+    def __init__(
+        self,
+        draw: Callable[[int, T], None],
+        modulus: int,
+        reach: int,
+        longest_gap: int,
+        is_taken: Callable[[int, T], bool] = lambda row, tile: False,
+    ) -> None:
         self._draw = draw
+        self._is_taken = is_taken
         self._modulus = modulus
         self._reach = reach
         self._longest_gap = longest_gap
@@ -37,7 +46,8 @@ class Ordering(Generic[T]):
             return
         if doubted := self._doubted:
             self._settle(abs(self._step(doubted[0], counter)) < abs(self._step(self._counter, counter)))
-        if abs(self._step(self._counter, counter)) <= self._reach:
+        step = self._step(self._counter, counter)
+        if abs(step) <= self._reach and not self._is_taken(self._row + step, tile):
             self._place(counter, tile)
         else:
             self._doubted = counter, tile

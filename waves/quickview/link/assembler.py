@@ -18,8 +18,8 @@ from waves.quickview.profile import Profile
 
 _NONE = Packets()
 _BREAK, _REPEAT = -1, -2
-# A counter of 24 bits that advances by more has gone back: the spacecraft restarted it, or the recording was joined.
-_LONGEST_GAP = 2**23
+# A gigabyte of frames. A counter that advances by more was restarted, or two recordings were joined.
+_LONGEST_GAP = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,7 @@ class Assembler:
     def __init__(self, profile: Profile) -> None:
         self._profile, self._counters = profile, Counters()
         self._sequence = self._rejected_markers = 0
+        self._spacecraft: set[int] = set()
         self._latest = np.zeros((CHANNELS, profile.frame_length), np.uint8)
         self._latest_counters = np.full(CHANNELS, -1)
         self._extractor = Extractor(profile) if "packets" in profile.stages else None
@@ -64,6 +65,8 @@ class Assembler:
         if decoded.frames.shape[1] != profile.frame_length:
             raise WavesError(f"Block {decoded.sequence} has frames of another length. Give all parts the same profile.")
         self._sequence += 1
+        if profile.frame_code and "virtual-channels" in profile.stages:
+            decoded = self._without_impostors(decoded)
         self._count(decoded)
         frames = decoded.frames[decoded.verdicts >= 0]
         if "virtual-channels" not in profile.stages:
@@ -81,6 +84,17 @@ class Assembler:
         self._counters.incomplete_frames += len(self._waiting)
         self._waiting = self._waiting[:0]
         return self._yield(self._waiting, self._extractor.finish() if self._extractor else _NONE)
+
+    def _without_impostors(self, decoded: blocks.Decoded) -> blocks.Decoded:
+        """Inverted or moved by whole bytes, a frame still satisfies its code, but names a spacecraft never seen."""
+        verdicts, known = decoded.verdicts.copy(), self._spacecraft
+        named = header_of(self._profile.channels).spacecraft.read(decoded.frames)
+        for row in np.flatnonzero((verdicts >= 0) & ~np.isin(named, list(known))):
+            if not decoded.marks[row] & blocks.SUSPECT:
+                known.add(named[row])
+            elif known and named[row] not in known:
+                verdicts[row] = blocks.NOT_A_FRAME if decoded.marks[row] & blocks.DOUBTFUL else blocks.UNCORRECTABLE
+        return replace(decoded, verdicts=verdicts)
 
     def _count(self, decoded: blocks.Decoded) -> None:
         counters, verdicts = self._counters, decoded.verdicts
@@ -132,6 +146,7 @@ class Assembler:
         counters = self._counters
         counters.frames += len(frames)
         counters.packets += len(packets.ends)
+        counters.packet_bytes += len(packets.data)
         if "virtual-channels" in self._profile.stages:
             counts = np.bincount(header_of(self._profile.channels).channel.read(frames))
             totals = Counter(counters.frames_by_channel) + Counter(dict(enumerate(counts.tolist())))

@@ -15,11 +15,12 @@ INVERTED = 1
 FLYWHEEL = 2
 """Its marker was not recognised."""
 SLIPPED = 4
-"""The next marker came early, late or inverted."""
+"""The next marker came early, late or inverted; or, under the flywheel, its own is inverted."""
 LAST = 8
 """The lock was lost after it."""
 DOUBTFUL = 16
 """Its neighbours do not confirm it, so it is a frame only if a code says so."""
+SUSPECT = FLYWHEEL | SLIPPED | LAST | DOUBTFUL
 
 # A decoder's verdict on a frame is the number of symbols that it corrected, or one of these.
 UNCORRECTABLE = -1

@@ -17,7 +17,7 @@ from waves.quickview.link.blocks import (
     Decoded,
 )
 from waves.quickview.link.headers import are_foreign, crc_of
-from waves.quickview.link.machine import Bytes
+from waves.quickview.link.machine import Bytes, Integers
 from waves.quickview.link.reed_solomon import Verdicts, correct
 from waves.quickview.link.scrambler import sequence_of
 from waves.quickview.link.stitching import correct_packets, find_packets
@@ -29,11 +29,20 @@ def decode_block(profile: Profile, block: Block, threads: int | None = None) -> 
     if (length := block.frames.shape[1]) != profile.frame.body_length:
         raise WavesError(f"Block {block.sequence} has frames of {length} bytes. Give all parts the same profile.")
     frames, verdicts = _decode_frames(profile, block, threads)
+    verdicts[_silent(profile, block)] = UNCORRECTABLE
+    verdicts[(block.marks & DOUBTFUL > 0) & (verdicts < 0)] = NOT_A_FRAME
     packet_verdicts = np.empty(0, np.int16)
     if profile.iq:
         packets = find_packets(profile, frames, np.flatnonzero(verdicts >= 0))
         packet_verdicts = correct_packets(profile, frames, packets, threads)
     return Decoded(**vars(replace(block, frames=frames)), verdicts=verdicts, packet_verdicts=packet_verdicts)
+
+
+def _silent(profile: Profile, block: Block) -> Integers:
+    """A demodulator that has no signal repeats a pattern, and one that makes each codeword constant is no error."""
+    period = profile.frame_code.interleave if profile.frame_code else 1
+    unmarked = np.flatnonzero(block.marks & (FLYWHEEL | DOUBTFUL))
+    return np.compress((block.frames[unmarked, period:] == block.frames[unmarked, :-period]).all(axis=1), unmarked)
 
 
 def _decode_frames(profile: Profile, block: Block, threads: int | None) -> tuple[Bytes, Verdicts]:
@@ -57,10 +66,7 @@ def _decode_frames(profile: Profile, block: Block, threads: int | None) -> tuple
 
 def _judge(profile: Profile, frames: Bytes, marks: Bytes, threads: int | None) -> tuple[Bytes, Verdicts]:
     """Correct in place, and give the frames without their check symbols."""
-    channels, doubtful = profile.channels, marks & DOUBTFUL > 0
-    # A demodulator that has no signal gives a constant, and a constant is a codeword.
-    unsure = np.flatnonzero(marks & (FLYWHEEL | DOUBTFUL))
-    silent = unsure[np.ptp(frames[unsure], axis=1) == 0]
+    channels = profile.channels
     verdicts = _correct_frames(profile, frames, marks, threads)
     frames = np.ascontiguousarray(frames[:, : profile.frame_length])
     if profile.descrambles_last:
@@ -70,14 +76,12 @@ def _judge(profile: Profile, frames: Bytes, marks: Bytes, threads: int | None) -
         corrected = correct(code, headers)
         frames[:, : code.n] = headers
         verdicts = np.where(np.minimum(verdicts, corrected) < 0, np.int16(UNCORRECTABLE), verdicts + corrected)
-    verdicts[silent] = UNCORRECTABLE
     if channels.crc:
         verdicts[crc_of(frames) != 0] = UNCORRECTABLE
     if "reed-solomon" not in profile.stages and not channels.crc:
-        verdicts[doubtful | (marks & SLIPPED > 0)] = UNCORRECTABLE
+        verdicts[marks & (DOUBTFUL | SLIPPED) > 0] = UNCORRECTABLE
     if "virtual-channels" in profile.stages:
         verdicts[(verdicts >= 0) & are_foreign(channels, frames)] = FOREIGN
-    verdicts[doubtful & (verdicts < 0)] = NOT_A_FRAME
     return frames, verdicts
 
 

@@ -80,21 +80,33 @@ def _search(stream: Bytes, end: int, start: int, stop: int, pattern: Pattern) ->
 
 
 @kernel
+def _nearby(stream: Bytes, end: int, expected: int, inverted: int, pattern: Pattern) -> int:
+    """The position of the nearest marker within a slip, or -1."""
+    for attempt in range(2 * pattern.slip + 1):
+        position = expected + (attempt + 1) // 2 * (1 if attempt % 2 else -1)
+        if _errors(stream, end, position, inverted, pattern) <= pattern.tolerance:
+            return position
+    return -1
+
+
+@kernel
 def _recover(stream: Bytes, end: int, lock: Any, pattern: Pattern) -> int:
     """The next marker is not in its place. Move the lock on, and give the frame's marks, or -1 if it is none."""
     start, period, tolerance = lock.position, pattern.period, pattern.tolerance
     was_locked, expected = lock.mode == LOCKED, start + period
     lock.mode, lock.position = LOCKED, expected
+    position = _nearby(stream, end, expected, lock.inverted, pattern)
+    if position >= 0:
+        lock.position = position
+        return SLIPPED
     for skipped in range(1, pattern.flywheel + 1):
         if _errors(stream, end, expected + skipped * period, lock.inverted, pattern) <= tolerance:
             lock.mode, lock.unmarked = BRIDGING, skipped
             return 0
-    for attempt in range(2 * pattern.slip + 1):
-        position = expected + (attempt + 1) // 2 * (1 if attempt % 2 else -1)
-        for inverted in range(2):
-            if _errors(stream, end, position, inverted, pattern) <= tolerance:
-                lock.position, lock.inverted = position, inverted
-                return SLIPPED
+    position = _nearby(stream, end, expected, 1 - lock.inverted, pattern)
+    if position >= 0:
+        lock.position, lock.inverted = position, 1 - lock.inverted
+        return SLIPPED
     position, inverted = _search(stream, end, start + pattern.bits, expected + pattern.flywheel * period, pattern)
     if position >= 0:
         lock.mode, lock.position, lock.inverted = FOUND, position, inverted
@@ -137,6 +149,9 @@ def find_frames(
             break
         if lock.unmarked:
             mark = FLYWHEEL if lock.mode == BRIDGING else FLYWHEEL | DOUBTFUL
+            if _errors(stream, end, start, 1 - inverted, pattern) <= pattern.tolerance:
+                # Either the marker alone is inverted, or the frame with it.
+                mark |= SLIPPED
             lock.position += period
             lock.unmarked -= 1
             if lock.unmarked == 0:

@@ -9,9 +9,10 @@ from tests.feeds.paper import paper_statements
 from tests.feeds.queries import NOW, attached, graph_of, item, stream, uids
 from waves.errors import InputError
 from waves.feeds.algebra import Filter, Source, Union
-from waves.feeds.evaluation import Graph
+from waves.feeds.evaluation import Graph, evaluate_alone
 from waves.feeds.evaluation.operators import Operator
 from waves.feeds.evaluation.scheduler import QUANTUM
+from waves.feeds.evaluation.windows import SCANS_AN_INDEX
 from waves.feeds.language import parse_script
 from waves.timeline import DAY, HOUR, MINUTE
 
@@ -87,6 +88,30 @@ def test_a_count_window_holds_the_latest_by_date():
     graph.evaluate([item("frost", "b", uid=str(n), time=NOW - n) for n in (3, 1)], NOW)
     graph.evaluate([item("frost", "b", uid=str(n), time=NOW - n) for n in (2, 4)], NOW)
     assert attached(graph.evaluate([item("frost")], NOW + 999 * DAY)["F"]) == {"frost": ["1", "2"]}
+
+
+def test_an_item_matches_another_source_s_copy_but_never_itself():
+    graph = graph_of(Own=f'"a" JOIN WITH "a" LAST 1 DAYS {SAME}', Copies=f'"a" JOIN WITH "b" LAST 1 DAYS {SAME}')
+    assert list(graph.evaluate([item("frost"), item("frost", "b")], NOW)) == ["Copies"]
+    assert attached(graph.evaluate([item("frost", uid="next")], NOW)["Own"]) == {"next": ["frost"]}
+
+
+def test_only_the_latest_matches_are_attached():
+    query = f'"a" JOIN WITH "b" LAST 1 DAYS {SAME} JOIN WITH "c" LAST 1 DAYS {SAME}'
+    items = [item("frost"), *(item("frost", "bc"[n % 2], uid=str(n), time=NOW - n) for n in range(300))]
+    results = graph_of(F=query).evaluate(items, NOW)["F"]
+    assert attached(results) == {"frost": list(map(str, range(100)))}
+    assert [results] == list(evaluate_alone(stream(query), [(items, NOW)]))
+
+
+def test_a_window_that_is_often_met_gets_an_index_that_follows_its_items():
+    graph = graph_of(F=f'"a" JOIN WITH "b" LAST 2 ITEMS {SAME}')
+    probes = [item(word, uid=f"{word}{n}") for word in ("frost", "flood") for n in range(SCANS_AN_INDEX)]
+    matched = []
+    for n, word in enumerate(["frost", "storm", "flood"]):
+        results = graph.evaluate([item(word, "b", time=NOW - 9 + n), *probes], NOW)["F"]
+        matched.append(Counter(each.uid for result in results for each in result.annotations))
+    assert matched == [{word: SCANS_AN_INDEX} for word in ("frost", "frost", "flood")]
 
 
 def test_an_edited_publication_keeps_its_window_and_a_removed_one_drops_it():

@@ -6,6 +6,9 @@ from typing import Self
 
 from waves.timeline import Instant
 
+MOST_ANNOTATIONS = 100
+"""The latest are kept. A loose join would otherwise store its whole window with each item."""
+
 
 @dataclass(frozen=True, slots=True)
 class Enclosure:
@@ -46,6 +49,10 @@ class Item:
     time: Instant
     """The entry's own date where that is believable, and `seen_at` otherwise. Never after `seen_at`."""
     entry: Entry
+
+    def is_same(self, other: "Item") -> bool:
+        """Another source's copy of the article is not."""
+        return self.uid == other.uid and self.source == other.source
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))

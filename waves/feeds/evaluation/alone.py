@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from waves.feeds.algebra import And, Filter, Join, Not, Or, Predicate, Source, Stream, Union, Window, leaves
 from waves.feeds.evaluation.matching.comparisons import Test, compile_comparison
 from waves.feeds.evaluation.matching.passages import Fields
-from waves.feeds.items import Item, Result
+from waves.feeds.items import MOST_ANNOTATIONS, Item, Result
 from waves.timeline import Instant
 
 Row = tuple[Fields, tuple[Item, ...]]
@@ -31,7 +31,7 @@ def evaluate_alone(
         for fields, annotations in rows:
             attached.setdefault(fields.item.uid, []).extend(annotations)
         distinct = _distinct(fields.item for fields, _ in rows) if rows else []
-        yield [Result(item, tuple(reversed(_distinct(attached[item.uid])))) for item in distinct]
+        yield [Result(item, tuple(_distinct(attached[item.uid])[::-1][:MOST_ANNOTATIONS])) for item in distinct]
 
 
 def _step(stream: Stream) -> Step:
@@ -65,7 +65,9 @@ def _join(step: Step, window: Window, test: Test) -> Step:
         joined = []
         for fields, annotations in step(batch, now):
             recent = (each for each in held if not duration or each.item.time > fields.item.time - duration)
-            if matches := tuple(each.item for each in recent if test(fields, each)):
+            if matches := tuple(
+                each.item for each in recent if test(fields, each) and not each.item.is_same(fields.item)
+            ):
                 joined.append((fields, annotations + matches))
         return joined
 

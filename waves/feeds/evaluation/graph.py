@@ -1,5 +1,6 @@
 """The one graph of all subscribed publications, which come and go between batches."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from threading import RLock
 from typing import get_args
@@ -12,7 +13,7 @@ from waves.feeds.evaluation.messages import Message, results_of, seniority
 from waves.feeds.evaluation.operators import Operator, WindowOperator, operator_for, upstream
 from waves.feeds.evaluation.plans import Plan, normalise
 from waves.feeds.evaluation.scheduler import MOST_THREADS, Scheduler, Strategy
-from waves.feeds.evaluation.windows import Contents, WindowChange
+from waves.feeds.evaluation.windows import Calendar, Contents, WindowChange
 from waves.feeds.items import Item, Result
 from waves.timeline import Instant
 
@@ -26,7 +27,7 @@ class Graph:
         self._operators: dict[str, Operator] = {}
         self._sources: dict[str, Operator] = {}
         self._windows: dict[str, Contents] = {}
-        self._closed: list[WindowChange] = []
+        self._calendar = Calendar()
         self.configure(strategy, threads)
 
     def configure(self, strategy: Strategy, threads: int) -> None:
@@ -62,7 +63,7 @@ class Graph:
             self.remove(name)
             self._roots[name] = root
             for outlet in root.outlets():
-                outlet.publications.add(name)
+                outlet.publications.append(name)
 
     def remove(self, name: str) -> None:
         """Takes out the operators that no other publication uses. An unknown name changes nothing."""
@@ -87,23 +88,26 @@ class Graph:
         With `only`, just those publications see the items: that is how a new one catches up with its sources.
         """
         with self._lock:
-            for window in self._windows.values():
-                window.expire(now)
+            self._calendar.advance(now)
             roots = self._chosen(only)
             allowed = None if only is None else set(upstream(list(roots.values())))
-            arrivals: dict[Operator, list[Message]] = {}
+            arrivals: defaultdict[Operator, list[Message]] = defaultdict(list)
             for rank, item in enumerate(sorted(items, key=seniority)):
                 if (source := self._sources.get(item.source)) and (allowed is None or source in allowed):
                     source.received += 1
-                    arrivals.setdefault(source, []).append(Message(rank, Fields(item)))
+                    arrivals[source].append(Message(rank, Fields(item), Result(item)))
             published = Scheduler(self._strategy, allowed).run(arrivals, self._threads)
-            return {name: results_of(published[name]) for name in sorted(published) if name in roots}
+            if only is not None:
+                published = {name: messages for name, messages in published.items() if name in roots}
+            return {
+                name: [messages[0].result] if len(messages := published[name]) == 1 else results_of(messages)
+                for name in sorted(published)
+            }
 
     def window_changes(self) -> list[WindowChange]:
         """Since the last call, to be stored in order. A window that has left the graph drops all its items."""
         with self._lock:
-            changes, self._closed = self._closed, []
-            return changes + [change for key, window in self._windows.items() if (change := window.take_change(key))]
+            return self._calendar.take_changes()
 
     def restore(self, key: str, items: Iterable[Item]) -> None:
         """Refills a window with what was stored, which is not a change. A key not in `windows` is passed over."""
@@ -127,7 +131,7 @@ class Graph:
             if missing := [each for each in plan.inputs if each.key not in self._operators]:
                 pending += plan, *missing
             else:
-                self._install(operator_for(plan, [self._operators[each.key] for each in plan.inputs]))
+                self._install(operator_for(plan, [self._operators[each.key] for each in plan.inputs], self._calendar))
         return self._operators[root.key]
 
     def _install(self, operator: Operator) -> None:
@@ -147,5 +151,3 @@ class Graph:
             del self._sources[operator.label]
         elif (window := self._windows.pop(operator.key, None)) is not None:
             window.clear()
-            if change := window.take_change(operator.key):
-                self._closed.append(change)

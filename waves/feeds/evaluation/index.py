@@ -1,6 +1,5 @@
 """An inverted index. Filters are filed in one by the words that they need, and a window's items by those they have."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
@@ -8,25 +7,26 @@ Filed = TypeVar("Filed", bound=Hashable)
 
 
 class Index(Generic[Filed]):
-    __slots__ = ("_postings",)
+    __slots__ = ("members", "postings")
 
     def __init__(self) -> None:
-        self._postings: defaultdict[str, set[Filed]] = defaultdict(set)
-
-    def __bool__(self) -> bool:
-        return bool(self._postings)
+        self.postings: dict[str, list[Filed]] = {}
+        self.members: set[str] = set()
+        """The keys of `postings`. Two sets are intersected by their stored hashes, without reading a word."""
 
     def add(self, filed: Filed, members: Iterable[str]) -> None:
         for member in members:
-            self._postings[member].add(filed)
+            self.postings.setdefault(member, []).append(filed)
+            self.members.add(member)
 
     def remove(self, filed: Filed, members: Iterable[str]) -> None:
         for member in members:
-            self._postings[member].remove(filed)
-            if not self._postings[member]:
-                del self._postings[member]
+            self.postings[member].remove(filed)
+            if not self.postings[member]:
+                del self.postings[member]
+                self.members.remove(member)
 
     def find(self, members: set[str], found: set[Filed]) -> None:
         """Adds to `found` what is filed under any of these."""
-        for member in self._postings.keys() & members:
-            found |= self._postings[member]
+        for member in self.members & members:
+            found.update(self.postings[member])

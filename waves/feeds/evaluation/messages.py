@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from waves.feeds.evaluation.matching.passages import Fields
-from waves.feeds.items import Item, Result
+from waves.feeds.items import MOST_ANNOTATIONS, Item, Result
 
 
 @dataclass(eq=False, slots=True)
@@ -12,7 +12,13 @@ class Message:
     rank: int
     """The item's place in its batch, the oldest first."""
     fields: Fields
-    annotations: tuple[Item, ...] = ()
+    result: Result
+    """Made once, however many publications give it."""
+    queued: int = 1
+    """In how many queues it waits, apart from those of windows and joins."""
+
+    def __lt__(self, other: "Message") -> bool:
+        return self.rank < other.rank
 
 
 def seniority(item: Item) -> tuple[int, int, str, str]:
@@ -22,23 +28,21 @@ def seniority(item: Item) -> tuple[int, int, str, str]:
 
 def results_of(messages: Sequence[Message]) -> list[Result]:
     """One for each uid, the oldest first, with all that was attached on any path."""
-    if len(messages) == 1 and not messages[0].annotations:
-        return [Result(messages[0].fields.item)]
     firsts: dict[str, Message] = {}
     attached: dict[str, list[Item]] = {}
     for message in messages:
-        uid = message.fields.item.uid
+        uid = message.result.item.uid
         if firsts.setdefault(uid, message).rank > message.rank:
             firsts[uid] = message
-        if message.annotations:
-            attached.setdefault(uid, []).extend(message.annotations)
+        if message.result.annotations:
+            attached.setdefault(uid, []).extend(message.result.annotations)
     results = [
-        Result(first.fields.item, _latest_first(attached[uid]) if uid in attached else ())
+        Result(first.result.item, latest_first(attached[uid])) if uid in attached else first.result
         for uid, first in firsts.items()
     ]
     return sorted(results, key=lambda result: (result.item.time, result.item.uid))
 
 
-def _latest_first(items: list[Item]) -> tuple[Item, ...]:
+def latest_first(items: list[Item]) -> tuple[Item, ...]:
     distinct = {item.uid: item for item in sorted(items, key=seniority, reverse=True)}
-    return tuple(sorted(distinct.values(), key=lambda item: (item.time, item.uid), reverse=True))
+    return tuple(sorted(distinct.values(), key=lambda item: (item.time, item.uid), reverse=True)[:MOST_ANNOTATIONS])

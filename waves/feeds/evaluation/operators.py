@@ -4,23 +4,30 @@ The filters on a stream make one multi-operator with it: they are tested in its 
 """
 
 from collections.abc import Container, Iterator, Sequence
-from operator import attrgetter
 
 from waves.feeds.algebra import Filter, Join, Source, Window
 from waves.feeds.evaluation.index import Index
 from waves.feeds.evaluation.matching.comparisons import Test
 from waves.feeds.evaluation.matching.passages import Fields
-from waves.feeds.evaluation.messages import Message
+from waves.feeds.evaluation.messages import Message, latest_first
 from waves.feeds.evaluation.plans import Plan
-from waves.feeds.evaluation.predicates import Facet, compile_predicate, probes, triggers
-from waves.feeds.evaluation.windows import Contents
-from waves.feeds.items import Item
+from waves.feeds.evaluation.predicates import Facet, compile_predicate, probes, split
+from waves.feeds.evaluation.windows import Calendar, Contents
+from waves.feeds.items import Item, Result
 from waves.feeds.language import show_predicate, show_window
 from waves.timeline import ALWAYS
+
+Delivery = tuple["Operator", Message]
 
 
 class Operator:
     """Passes on all that it is given, as a source and a union do."""
+
+    # What is read for each item comes first, to share a line of the processor's cache.
+    __slots__ = (
+        *("condition", "received", "passed", "fan_out", "publications", "_readers", "_indexes", "stage", "may_repeat"),
+        *("key", "kind", "is_inlined", "inputs", "label", "users", "triggers"),
+    )
 
     is_gathering = False
     """Whether it must have all of a batch's items before it runs."""
@@ -30,32 +37,32 @@ class Operator:
         self.inputs, self.label = inputs, label
         self.stage: int = max((each.stage for each in inputs), default=0) + self.is_gathering
         self.users = self.received = self.passed = 0
-        self.publications: set[str] = set()
+        self.fan_out = 0
+        """How many operators it feeds. With none, its items go straight to its publications, with no queue."""
+        self.may_repeat = any(each.kind != "source" for each in self._feeders())
+        self.publications: list[str] = []
         """Those that it gives its items to directly."""
-        self.condition: Test | None = None
         self.triggers: set[tuple[Facet, str]] | None = None
+        self.condition: Test | None = None
+        """What is left to test of an item that has one of the triggers."""
         self._readers: set[Operator] = set()
         self._indexes: dict[Facet, Index[Operator]] = {}
 
     def process(self, messages: list[Message]) -> list[Message]:
         return messages
 
-    @property
-    def has_work(self) -> bool:
-        """If not, its items go straight to its publications, with no queue."""
-        return bool(self.is_gathering or self._readers or self._indexes)
-
-    def route(self, messages: list[Message], allowed: Container["Operator"] | None) -> dict["Operator", list[Message]]:
-        deliveries: dict[Operator, list[Message]] = {}
+    def route(self, messages: list[Message], allowed: Container["Operator"] | None) -> list[Delivery]:
+        deliveries = []
         for message in messages:
-            fields, candidates = message.fields, set(self._readers)
-            for (name, form), index in self._indexes.items():
-                index.find(getattr(fields[name], form), candidates)
+            fields, candidates = message.fields, self._readers.copy()
+            for facet, index in self._indexes.items():
+                for member in index.members & getattr(fields[facet.field], facet.form):
+                    candidates.update(index.postings[member])
             for reader in candidates:
                 if allowed is None or reader in allowed:
                     reader.received += 1
-                    if reader.condition is None or reader.condition(fields, fields):
-                        deliveries.setdefault(reader, []).append(message)
+                    if (condition := reader.condition) is None or condition(fields, fields):
+                        deliveries.append((reader, message))
         return deliveries
 
     def outlets(self) -> Sequence["Operator"]:
@@ -64,6 +71,7 @@ class Operator:
 
     def connect(self) -> None:
         for feeder in self._feeders():
+            feeder.fan_out += 1
             if self.triggers is None:
                 feeder._readers.add(self)
             for facet, member in self.triggers or ():
@@ -71,10 +79,11 @@ class Operator:
 
     def disconnect(self) -> None:
         for feeder in self._feeders():
+            feeder.fan_out -= 1
             feeder._readers.discard(self)
             for facet, member in self.triggers or ():
                 feeder._indexes[facet].remove(self, (member,))
-                if not feeder._indexes[facet]:
+                if not feeder._indexes[facet].members:
                     del feeder._indexes[facet]
 
     def _feeders(self) -> Iterator["Operator"]:
@@ -84,25 +93,31 @@ class Operator:
 
 
 class FilterOperator(Operator):
+    __slots__ = ()
+
     def __init__(self, plan: Plan, inputs: Sequence[Operator], node: Filter) -> None:
         super().__init__(plan, inputs, show_predicate(node.predicate))
-        self.triggers = triggers(node.predicate)
-        self.condition = compile_predicate(node.predicate)
+        self.triggers, rest = split(node.predicate)
+        self.condition = compile_predicate(rest) if rest else None
 
 
 class WindowOperator(Operator):
+    __slots__ = ("contents",)
+
     is_gathering = True
 
-    def __init__(self, plan: Plan, inputs: Sequence[Operator], node: Window) -> None:
+    def __init__(self, plan: Plan, inputs: Sequence[Operator], node: Window, calendar: Calendar) -> None:
         super().__init__(plan, inputs, show_window(node))
-        self.contents = Contents(node.duration, node.count)
+        self.contents = Contents(plan.key, node.duration, node.count, calendar)
 
     def process(self, messages: list[Message]) -> list[Message]:
-        self.contents.admit(message.fields for message in sorted(messages, key=attrgetter("rank")))
+        self.contents.admit([message.fields for message in messages])
         return []
 
 
 class JoinOperator(Operator):
+    __slots__ = ("_probes", "_test", "_window")
+
     is_gathering = True
 
     def __init__(self, plan: Plan, inputs: Sequence[Operator], node: Join) -> None:
@@ -111,11 +126,6 @@ class JoinOperator(Operator):
         self._window = inputs[1].contents
         self._probes = probes(node.predicate)
         self._test = compile_predicate(node.predicate)
-
-    def connect(self) -> None:
-        super().connect()
-        for _, facet in self._probes or ():
-            self._window.index(facet)
 
     def disconnect(self) -> None:
         super().disconnect()
@@ -129,24 +139,25 @@ class JoinOperator(Operator):
         joined = []
         for rank, same in copies.items():
             if matches := self._matches(same[0].fields):
-                attached = {id(item): item for each in (matches, *(one.annotations for one in same)) for item in each}
-                joined.append(Message(rank, same[0].fields, tuple(attached.values())))
+                attached = latest_first([*matches, *(item for one in same for item in one.result.annotations)])
+                joined.append(Message(rank, same[0].fields, Result(same[0].fields.item, attached)))
         return joined
 
     def _matches(self, fields: Fields) -> Sequence[Item]:
         since = fields.item.time - self._window.duration if self._window.duration else ALWAYS
         candidates = self._window.candidates(fields, self._probes)
-        return [held.item for held in candidates if held.item.time > since and self._test(fields, held)]
+        matches = (held.item for held in candidates if held.item.time > since and self._test(fields, held))
+        return [each for each in matches if not each.is_same(fields.item)]
 
 
-def operator_for(plan: Plan, inputs: Sequence[Operator]) -> Operator:
+def operator_for(plan: Plan, inputs: Sequence[Operator], calendar: Calendar) -> Operator:
     match plan.node:
         case Source(address):
             return Operator(plan, inputs, address)
         case Filter() as node:
             return FilterOperator(plan, inputs, node)
         case Window() as window:
-            return WindowOperator(plan, inputs, window)
+            return WindowOperator(plan, inputs, window, calendar)
         case Join() as join:
             return JoinOperator(plan, inputs, join)
     return Operator(plan, inputs)

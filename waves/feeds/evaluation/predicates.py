@@ -1,13 +1,40 @@
 """What the graph makes of a predicate: a signature to share it by, a test, and the keys to index it under."""
 
+import sys
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
-from waves.feeds.algebra import And, Comparison, Date, Field, FieldName, Keywords, Not, Operand, Or, Predicate, Text
-from waves.feeds.evaluation.matching.comparisons import Test, compile_comparison, is_prefix, shared_forms, subject
+from waves.feeds.algebra import (
+    And,
+    Comparison,
+    Date,
+    Field,
+    FieldName,
+    Keywords,
+    Not,
+    Operand,
+    Or,
+    Predicate,
+    Text,
+    all_of,
+)
+from waves.feeds.evaluation.matching.comparisons import (
+    Test,
+    are_similar,
+    compile_comparison,
+    is_prefix,
+    shared_forms,
+    subject,
+)
 from waves.feeds.evaluation.matching.passages import Fields, Form, Passage
+from waves.feeds.evaluation.matching.words import words_of
 
 Clue = TypeVar("Clue")
+
+_TESTS: WeakValueDictionary[Comparison, Test] = WeakValueDictionary()
+"""Filters that make the same comparison share its test."""
 
 
 class Facet(NamedTuple):
@@ -21,6 +48,9 @@ class Facet(NamedTuple):
         return members
 
 
+_facet = cache(Facet)
+
+
 def signature(predicate: Predicate) -> str:
     """The same whatever the order, grouping or repetition of terms, the place of NOT, or a text's case and accents."""
     return _spell(*_terms(predicate, is_negated=False))
@@ -28,7 +58,7 @@ def signature(predicate: Predicate) -> str:
 
 def compile_predicate(predicate: Predicate) -> Test:
     if isinstance(predicate, Comparison):
-        return compile_comparison(predicate)
+        return _TESTS.get(predicate) or _TESTS.setdefault(predicate, _on_forms(predicate))
     if isinstance(predicate, Not):
         negated = compile_predicate(predicate.term)
         return lambda item, other: not negated(item, other)
@@ -43,10 +73,15 @@ def compile_predicate(predicate: Predicate) -> Test:
     return test
 
 
-def triggers(predicate: Predicate) -> set[tuple[Facet, str]] | None:
-    """An item that passes the filter has at least one of these. None if nothing of the kind is known."""
-    # With no statistics, the length of a word is the best sign of its rarity.
-    return _clues(predicate, _triggers, lambda found: sum(2.0 ** -len(member) for _, member in found))
+def split(predicate: Predicate) -> tuple[set[tuple[Facet, str]] | None, Predicate | None]:
+    """Triggers, of which an item that passes has at least one, and what is left to test of an item that has one."""
+    terms = predicate.terms if isinstance(predicate, And) else (predicate,)
+    known = [(found, term) for term in terms if (found := _clues(term, _triggers, _frequency)) is not None]
+    if not known:
+        return None, predicate
+    found, chosen = min(known, key=lambda each: _frequency(each[0]))
+    rest = [term for term in terms if term is not chosen or not _is_settled(term)]
+    return found, all_of(*rest) if rest else None
 
 
 def probes(predicate: Predicate) -> set[tuple[Facet, Facet]] | None:
@@ -67,10 +102,43 @@ def _clues(
     return set().union(*known) if len(known) == len(predicate.terms) else None
 
 
+def _on_forms(comparison: Comparison) -> Test:
+    """The indexes have had an item's sets made, so these settle the commonest comparisons without its text."""
+    test = compile_comparison(comparison)
+    match comparison:
+        case Comparison(Field(name, False), "contains", Text(value)) if not is_prefix(comparison.right):
+            if len(words := words_of(value)) == 1:
+                word = words[0]
+                return lambda item, other: word in item[name].words
+            needed = frozenset(words)
+            return lambda item, other: needed <= item[name].words and test(item, other)
+        case Comparison(Field(name, False), "similar", Text(value)):
+            gist = Passage([value]).gist
+            return lambda item, other: are_similar(item[name].gist, gist)
+    return test
+
+
+def _frequency(triggers: set[tuple[Facet, str]]) -> float:
+    """With no statistics, the length of a word is the best sign of its rarity."""
+    return sum(2.0 ** -len(member) for _, member in triggers)
+
+
+def _is_settled(predicate: Predicate) -> bool:
+    """Whether having one of its triggers is enough to pass."""
+    match predicate:
+        case Or():
+            return all(map(_is_settled, predicate.terms))
+        case Comparison(Field(), "contains", Text(value)):
+            return len(words_of(value)) == 1
+        case Comparison(Field(), "contains", Keywords()) | Comparison(_, "=", _):
+            return True
+    return False
+
+
 def _triggers(comparison: Comparison) -> set[tuple[Facet, str]] | None:
     match subject(comparison.left), subject(comparison.right), shared_forms(comparison):
         case (Field(name), Text(value), (form, own)) | (Text(value), Field(name), (own, form)):
-            return {(Facet(name, form), member) for member in getattr(Passage([value]), own)}
+            return {(_facet(name, form), sys.intern(member)) for member in getattr(Passage([value]), own)}
     return None
 
 

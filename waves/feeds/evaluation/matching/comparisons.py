@@ -72,7 +72,7 @@ def _relation(comparison: Comparison) -> Callable[[Passage, Passage], bool]:
     if forms := shared_forms(comparison):
         left, right = map(operator.attrgetter, forms)
         if comparison.operator == "similar":
-            return lambda one, other: _are_similar(left(one), right(other))
+            return lambda one, other: are_similar(left(one), right(other))
         if forms == ("words", "longest_words"):
             return _contains
         if forms == ("keywords", "terms"):
@@ -94,7 +94,7 @@ def _equal(one: Passage, other: Passage) -> bool:
     return not one.wholes.isdisjoint(other.wholes)
 
 
-def _are_similar(one: set[str], other: set[str]) -> bool:
+def are_similar(one: set[str], other: set[str]) -> bool:
     shared, fewest = len(one & other), min(len(one), len(other))
     return shared == fewest == 1 or (shared >= 2 and shared / fewest >= LEAST_SHARE)
 

@@ -92,6 +92,11 @@ class _WholeItem(Passage):
         return [words for part in self._parts for words in part.cut]
 
     @_Once
+    def words(self) -> set[str]:
+        title, description, rest = self._parts
+        return description.words.union(*title.cut, *rest.cut)
+
+    @_Once
     def keywords(self) -> set[str]:
         """Any two long texts share a word, so a description gives only its names, unless it stands for the title."""
         names = [" ".join(names_in(text)) for text in self._description] if self._has_title else self._description
@@ -110,6 +115,13 @@ class Fields(dict[FieldName, Passage]):
     def __missing__(self, name: FieldName) -> Passage:
         passage = self[name] = _WholeItem(self) if name == "item" else Passage(self._values(name), self.language)
         return passage
+
+    def shed(self) -> None:
+        """Once the filters are done. Its words weigh many times its text, and most joins read only the title."""
+        title = self.get("title")
+        self.clear()
+        if title:
+            self["title"] = title
 
     def _values(self, name: FieldName) -> Iterable[str | None]:
         entry = self.item.entry

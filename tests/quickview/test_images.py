@@ -138,6 +138,7 @@ def test_meteors_damaged_packets_break_nothing(tmp_path):
     random = np.random.default_rng(3)
     _, sound = meteor_row(0)[0]
     packets = [sound[:19] + bytes([quality]) + random.bytes(len(sound) - 20) for quality in range(256)]
-    packets += [sound[:10], sound[:14] + b"\xfe" + sound[15:]]
+    cut_by_a_gap, too_short = sound[:10], sound[:4] + b"\0\3" + sound[6:10]
+    packets += [cut_by_a_gap, too_short, sound[:14] + b"\xfe" + sound[15:]]
     pictures, files = draw(MsuMr(kind="msu-mr"), [(5, packet) for packet in packets], tmp_path)
     assert (files["MSU-MR-1.png"].shape, pictures.unplaced) == ((8, 1568), 2)

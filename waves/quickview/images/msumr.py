@@ -18,7 +18,7 @@ FIRST_APID, _CHANNELS = 64, 6
 TILE_LINES, TILE_WIDTH = 8, 112
 ACROSS = 14
 BLOCKS_A_TILE = TILE_WIDTH // 8
-_HEADER = struct.Struct(">2xHH2xI2xB2xHB")
+_HEADER = struct.Struct(">2xH4xI2xB2xHB")
 QUALITY_MARK = 0xFFF0
 _UNCOUNTED_BYTES = 7
 
@@ -55,16 +55,17 @@ class MsuMrRadiometer:
         band = (int.from_bytes(packet[:2]) & 0x7FF) - FIRST_APID
         if not 0 <= band < _CHANNELS:
             return
+        is_whole = len(packet) == int.from_bytes(packet[4:6]) + _UNCOUNTED_BYTES
         if len(packet) <= _HEADER.size:
-            self._malformed += 1
+            self._malformed += is_whole
             return
-        count, length, time_ms, first_block, mark, quality = _HEADER.unpack_from(packet)
+        count, time_ms, first_block, mark, quality = _HEADER.unpack_from(packet)
         column, rest = divmod(first_block, BLOCKS_A_TILE)
         is_sound = mark == QUALITY_MARK and column < ACROSS and not rest
         if not is_sound:
             self._malformed += 1
             return
-        decompress = _decompress if len(packet) == length + _UNCOUNTED_BYTES else _decompress_head
+        decompress = _decompress if is_whole else _decompress_head
         pixels = decompress(bytes(packet[_HEADER.size :]), quality)
         stamp = _Stamp(count - column, time_ms)
         self._row += _rows_between(self._last or stamp, stamp)

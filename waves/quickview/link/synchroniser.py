@@ -33,11 +33,7 @@ class Synchroniser:
         """A frame comes out once the marker after it is in. While there is only noise, the block is empty."""
         self._append(np.frombuffer(chunk, np.uint8))
         blocks = self._full_blocks(is_final=False)
-        return blocks if self._whole_blocks else [*blocks, *self.flush()]
-
-    def flush(self) -> list[Block]:
-        """The frames found so far, without waiting for their block to fill."""
-        return [self._end_block(self._bytes_read)]
+        return blocks if self._whole_blocks else [*blocks, self._end_block(self._bytes_read)]
 
     def finish(self) -> list[Block]:
         return [*self._full_blocks(is_final=True), self._end_block(self._bytes_read, is_last=True)]

@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from tests.catalog.samples import ENGLISH, FRENCH, docx, odt, pdf, photo, zipped
-from waves import InputError
-from waves.catalog import confinement
+from waves import InputError, confinement
 from waves.catalog.meters import Meters
 from waves.catalog.preview import Preview
 from waves.catalog.profiling import profile_file

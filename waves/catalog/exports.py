@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from waves.adapter import write_observations, write_table
-from waves.catalog.confinement import scratch_folder
 from waves.catalog.model import Node
 from waves.catalog.preview import Preview, SensorSummary
 from waves.catalog.retrieval import readable_path
 from waves.catalog.store import Catalog
+from waves.confinement import scratch_folder
 from waves.database import open_duckdb, read_parquet
 from waves.engines.duckdb import DuckDBBackend
 from waves.errors import InputError

@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from waves.catalog.confinement import confined, scratch_folder
 from waves.catalog.contents import keep_stream
 from waves.catalog.entering import add_representation
 from waves.catalog.model import RAW, Content, Node
@@ -24,6 +23,7 @@ from waves.catalog.preview import Preview
 from waves.catalog.profiling import file_name
 from waves.catalog.retrieval import Unavailable, open_stored, readable_path
 from waves.catalog.store import Catalog, NotCatalogued
+from waves.confinement import confined, scratch_folder
 from waves.errors import InputError
 from waves.rdf.identifiers import Identifiers
 from waves.site.model import digest

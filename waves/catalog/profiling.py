@@ -4,7 +4,6 @@ import json
 from functools import partial
 from pathlib import Path
 
-from waves.catalog.confinement import confined, scratch_folder
 from waves.catalog.meters import Meters
 from waves.catalog.model import Node, Object, Profile
 from waves.catalog.parsing.examining import examine
@@ -13,6 +12,7 @@ from waves.catalog.parsing.source import Source
 from waves.catalog.preview import Preview
 from waves.catalog.retrieval import Unavailable, readable_path
 from waves.catalog.store import Catalog
+from waves.confinement import confined, scratch_folder
 from waves.errors import InputError
 
 

@@ -273,3 +273,14 @@ def test_mirrors_replace_an_address_or_a_prefix():
 def test_wrong_settings_are_refused(wrong):
     with pytest.raises(ValidationError):
         AcquisitionSettings(**wrong)
+
+
+def test_a_document_that_stalls_its_parser_fails_alone(reader, tmp_path):
+    attributes = " ".join(f"a{n}" for n in range(500_000))
+    (slow := tmp_path / "slow.xml").write_bytes(rss(item("Slow", description=f"<p {attributes}>x")))
+    (long := tmp_path / "long.xml").write_bytes(rss(item("Long", description="x" * 100_000)))
+    (cut := tmp_path / "cut.xml").write_bytes(long.read_bytes()[:-10])
+    reader.set(timeout="1s")
+    assert reader.titles(long) == ["Long"]
+    assert reader.error(cut).startswith("line 1: ends before </rss>")
+    assert reader.error(slow) == "reading it takes more than 1 s."

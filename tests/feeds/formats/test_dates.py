@@ -56,3 +56,11 @@ def test_what_is_no_date(text):
 def test_the_language_settles_day_and_month():
     days = [parse_date("03/04/2024", language) for language in ("fr", "en-gb", "en-us", "en", None)]
     assert days == [parse_date("2024-04-03"), parse_date("2024-04-03"), parse_date("2024-03-04"), None, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1 août 2024 à 10h30 (heure de Paris)", "1 Aug 2024 10.30.00 +0200", "1 Aug 2024 10:30:00 0200", "20240801083000"],
+)
+def test_clocks_and_zones_that_are_written_amiss(text):
+    assert parse_date(text) == parse_date("2024-08-01T08:30Z")

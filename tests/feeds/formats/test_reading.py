@@ -227,3 +227,58 @@ def test_a_damaged_feed_is_read_or_refused(edits):
         text = text[:start] + inserted + text[start + length :]
     with suppress(FormatError):
         assert all("<script" not in entry.description + entry.content for entry in read(text).entries)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "<guid isPermaLink=false>1</guid>",
+        "<enclosure url=https://example.org/a.mp3 hidden/>",
+        "<category>a</b></category></p>",
+        "<Category>a</category><br>",
+        "<author>Desk <desk@example.org></author>",
+        "<comments>x<y and z</comments>",
+    ],
+)
+def test_a_faulty_tag_leaves_the_fields_after_it_in_their_item(fault):
+    first, second = read(rss(f"{fault}<title>a</title><pubDate>2024-01-02</pubDate>", "<title>b</title>")).entries
+    assert (first.title, first.published, second.title) == ("a", parse_date("2024-01-02"), "b")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<RSS><CHANNEL><ITEM><TITLE>Gel</TITLE></ITEM></CHANNEL></RSS>",
+        "<rss><item><title>Gel</title></item></rss>",
+        "[Warning] slow\n" + rss("<title>Gel</title>"),
+        rss("<title>&lt;![CDATA[Gel]]&gt;</title>"),
+        """<!DOCTYPE RDF [<!ENTITY ns "http://purl.org/rss/1.0/"><!ENTITY e '&#101;'>]>
+        <RDF xmlns="&ns;"><channel/><item><title>G&e;l</title></item></RDF>""",
+    ],
+)
+def test_a_feed_of_an_odd_shape(text):
+    assert titles(text) == ["Gel"]
+
+
+def test_fields_that_are_written_amiss():
+    item = """<title>a ]]> b</title><link>www.example.net/a</link><author>Desk <desk@example.org></author>
+        <description><![CDATA[a <![CDATA[<b>b</b>]]> c]]></description><pubDate>1704153600</pubDate>"""
+    assert read(rss(item)).entries == (
+        Entry(
+            title="a ]]> b",
+            link="http://www.example.net/a",
+            authors=("Desk <desk@example.org>",),
+            description="a <b>b</b> c",
+            published=parse_date("2024-01-02"),
+        ),
+    )
+
+
+def test_one_title_that_is_encoded_twice_is_repaired_alone():
+    assert titles(rss(*(f"<title>{each}</title>" for each in ("Ã©tÃ©", "été", "IRÃ…")))) == ["été", "été", "IRÃ…"]
+
+
+def test_neither_html_nor_entities_can_swell():
+    assert sanitise(f'<p><a href="https://example.org/{"a" * 5000}">' + "<p>x" * 500) == " ".join("x" * 500)
+    (title,) = titles(rss(f"<title>{'&a;' * 20_000}</title>", head=f'<!DOCTYPE rss [<!ENTITY a "{"x" * 200}">]>'))
+    assert len(title) < 2_100_000

@@ -6,7 +6,6 @@ from typing import Any
 
 from waves.catalog.comparing.lines import compare_lines
 from waves.catalog.comparing.model import MOST_LINES, Change, Comparison
-from waves.catalog.confinement import confined, scratch_folder
 from waves.catalog.forms import format_of_version
 from waves.catalog.model import RAW, Node
 from waves.catalog.parsing.source import Source
@@ -14,6 +13,7 @@ from waves.catalog.preview import Preview
 from waves.catalog.profiling import file_name
 from waves.catalog.retrieval import readable_path
 from waves.catalog.store import Catalog
+from waves.confinement import confined, scratch_folder
 from waves.errors import InputError
 
 __all__ = ["Comparison", "compare", "versions_to_compare"]

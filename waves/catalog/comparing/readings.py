@@ -1,10 +1,10 @@
 """Compares two exports by their readings, so that a change of layout, unit or format alone is no difference."""
 
 from waves.catalog.comparing.model import MOST_DAYS, MOST_EXAMPLES, ChangedReading, ReadingChanges, SensorDay
-from waves.catalog.confinement import scratch_folder
 from waves.catalog.exports import opened
 from waves.catalog.model import Node
 from waves.catalog.store import Catalog
+from waves.confinement import scratch_folder
 from waves.database import open_duckdb
 from waves.ingest.listing import plain_readings
 

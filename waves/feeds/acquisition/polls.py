@@ -3,22 +3,28 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from threading import Semaphore
 
 from waves import clock
+from waves.confinement import KEPT, confined
 from waves.errors import InputError, WavesError
 from waves.feeds.acquisition.download import Postponed, Validators, download, read_file
 from waves.feeds.acquisition.guard import Forbidden
 from waves.feeds.acquisition.settings import AcquisitionSettings
 from waves.feeds.acquisition.sources import SourceSpec, web_url, without_secrets
 from waves.feeds.formats import Document, read_feed, read_json_service, read_sql, request_headers
-from waves.timeline import Instant
+from waves.timeline import SECOND, Instant
 
 log = logging.getLogger(__name__)
 
 Wrappers = Mapping[str, Callable[[SourceSpec], Document]]
 
 _LONGEST_ERROR = 1_000
+# The parsers cannot be interrupted, and some markup takes them the square of its length. Up to here that is harmless.
+_MOST_BYTES_UNCONFINED = 50_000
+_CONFINED = Semaphore(KEPT)
 
 
 @dataclass(frozen=True)
@@ -87,5 +93,10 @@ def _read(
     if found.data is None:
         return None, found.validators
     if spec.kind == "json":
-        return read_json_service(found.data, spec.options, found.address), found.validators
-    return read_feed(found.data, address=found.address, content_type=found.content_type), found.validators
+        parse = partial(read_json_service, found.data, spec.options, found.address)
+    else:
+        parse = partial(read_feed, found.data, address=found.address, content_type=found.content_type)
+    if len(found.data) <= _MOST_BYTES_UNCONFINED:
+        return parse(), found.validators
+    with _CONFINED:
+        return confined(parse, cpu_seconds=settings.timeout / SECOND), found.validators

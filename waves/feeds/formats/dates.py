@@ -44,7 +44,12 @@ _CLOCK = re.compile(
     r"(?: ?(?:gmt|utc?)? ?(?P<sign>[-+])(?P<ahead>\d\d?)(?::?(?P<ahead_minutes>\d\d))?(?!\d))?"
 )
 _IANA_ZONE = re.compile(r"\[?([A-Z][a-z]+(?:/[A-Z][\w-]+)+)\]?$")
-_CLOCK_WITHOUT_COLON = re.compile(r"(\d \D+ \d+ \d\d)(\d\d)(?= [a-z+-])")
+_MISWRITTEN = (
+    (re.compile(r"(\d \D+ \d+ \d\d)(\d\d)(?= [a-z+-])"), r"\1:\2"),  # 2024 1030 GMT
+    (re.compile(r"(?<=\d{4} )(\d\d?)\.(\d\d)\.(\d\d)"), r"\1:\2:\3"),  # 2024 10.30.00
+    (re.compile(r"(\d{4} \d\d:\d\d:\d\d) ([01]\d[03]0)$"), r"\1 +\2"),  # 2024 10:30:00 0100
+    (re.compile(r"^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$"), r"\1-\2-\3 \4:\5:\6"),  # 20240319103000
+)
 
 
 def parse_date(text: str | None, language: str | None = None, zone: tzinfo = UTC) -> Instant | None:
@@ -57,6 +62,8 @@ def parse_date(text: str | None, language: str | None = None, zone: tzinfo = UTC
         except ValueError:
             if named := _IANA_ZONE.search(text):
                 text, zone = text[: named.start()], ZoneInfo(named[1])
+            elif "heure de paris" in text.lower():
+                zone = ZoneInfo("Europe/Paris")
             found = _spelt_out(text, language)
         return instant(found.replace(tzinfo=found.tzinfo or zone).astimezone(UTC))
     return None
@@ -64,7 +71,9 @@ def parse_date(text: str | None, language: str | None = None, zone: tzinfo = UTC
 
 def _spelt_out(text: str, language: str | None) -> datetime:
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower().replace("−", "-")))
-    text = _CLOCK_WITHOUT_COLON.sub(r"\1:\2", re.sub(r"\(.*\)", lambda note: re.sub(r"\d", "", note[0]), text))
+    text = re.sub(r"\(.*\)", lambda note: re.sub(r"\d", "", note[0]), text)
+    for miswritten, meant in _MISWRITTEN:
+        text = miswritten.sub(meant, text)
     if (clock := _CLOCK.search(text)) is None:
         return datetime(*_day(text, language))  # noqa: DTZ001
     hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))

@@ -22,6 +22,7 @@ _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.I)
 # Publishers name the standard and use Microsoft's extension of it, as browsers know.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949", "iso8859-9": "cp1254"}
 _NATIONAL = re.compile(r"iso8859-(?!1$)|cp(?!1252)\d|koi8|gb|big5|euc|shift_jis|iso2022|tis|mac")
+_PASSAGE, _DOUBLED = re.compile(r'[^<>"]+'), re.compile("[a-z]Ã|Ã.[a-z]|â€")
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 _WESTERN_BYTES = {byte: byte for byte in range(0x100)}
 _WESTERN_BYTES |= {ord(sign): code - 0xDC00 for code, sign in _STRAY_BYTES.items() if sign != "\ufffd"}
@@ -55,10 +56,18 @@ def parse_json(text: str) -> object:
 
 def _undoubled(text: str) -> str:
     """UTF-8 that was encoded twice reads "Ã©" for "é". Sound text does not decode a second time."""
-    if "Ã" in text or "â€" in text:
-        with suppress(UnicodeError):
-            return codecs.charmap_encode(text, "strict", _WESTERN_BYTES)[0].decode()
-    return text
+    if "Ã" not in text and "â€" not in text:
+        return text
+    # An aggregator's feed has it in some titles only. There it takes more evidence: "IRÃ…" would decode too.
+    return _decoded_again(text) or _PASSAGE.sub(
+        lambda found: (_DOUBLED.search(found[0]) and _decoded_again(found[0])) or found[0], text
+    )
+
+
+def _decoded_again(text: str) -> str | None:
+    with suppress(UnicodeError):
+        return codecs.charmap_encode(text, "strict", _WESTERN_BYTES)[0].decode()
+    return None
 
 
 def _national_encodings(data: bytes, content_type: str | None) -> list[str]:

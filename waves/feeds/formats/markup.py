@@ -12,6 +12,7 @@ _SCHEMES = {"http", "https", "ftp", "mailto", "tel"}
 _TAGS = nh3.ALLOWED_TAGS - {"area", "map"}
 _HIDDEN = {"script", "style", "title", "template", "iframe", "noembed", "noframes"}
 _MANY_TAGS = 1000
+_MOST_GROWTH = 20
 # What a feed says once is repeated in each of its items and links.
 _LONGEST_NAME, _LONGEST_BASE = 500, 1000
 _BREAK = re.compile(r"<(?=/?(?:p|br|hr|div|li|dt|dd|tr|td|th|h[1-6]|blockquote|pre|figcaption|img)\b)", re.I)
@@ -46,7 +47,9 @@ def sanitise(markup: str, base: str | None = None) -> str:
     if not any(sign in markup for sign in "<>&"):
         return markup
     cleaned = nh3.clean(_shallow(markup), _TAGS, _HIDDEN, attribute_filter=absolute, url_schemes=_SCHEMES)
-    return writable(cleaned).strip()
+    # HTML opens an unclosed tag again in each paragraph that follows, so a few lines can make megabytes.
+    is_swollen = len(cleaned) > _MOST_GROWTH * len(markup) + _LONGEST_BASE
+    return as_html(plain_text(markup)) if is_swollen else writable(cleaned).strip()
 
 
 def plain_text(markup: str) -> str:
@@ -77,6 +80,8 @@ def safe_link(reference: str | None, base: str | None = None) -> str | None:
     if not (link := re.sub(r"[\t\r\n]", "", writable(reference or "")).strip()):
         return None
     try:
+        if link.lower().startswith("www."):
+            link = f"http://{link}"
         if not urlsplit(link).scheme:
             link = urljoin(base if base and len(base) <= _LONGEST_BASE else "https:", link)
         parts = urlsplit(link)

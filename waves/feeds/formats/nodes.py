@@ -26,6 +26,7 @@ _PREFIXES = {
     "cap:": r"emergency:cap",
     "gdacs:": r"gdacs\.org",
 }
+_CDATA = "<![CDATA["
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _BASE = "{http://www.w3.org/XML/1998/namespace}base"
 
@@ -51,9 +52,7 @@ class Node:
         return found
 
     def descendants(self, name: str) -> list["Node"]:
-        return [
-            self.below(each) for each in self.element.iter(f"{{*}}{name}") if _name(str(each.tag), self._own) == name
-        ]
+        return [self.below(each) for each in self.element.iter("*") if _name(str(each.tag), self._own) == name]
 
     def texts(self, *paths: str) -> list[str]:
         return [text for node in self.all(*paths) if (text := node.text)]
@@ -69,7 +68,8 @@ class Node:
 
     @property
     def text(self) -> str:
-        return tidy("".join(self.element.itertext()))
+        text = tidy("".join(self.element.itertext()))
+        return _unwrapped(text).strip() if text.startswith(_CDATA) else text
 
     @property
     def title(self) -> str:
@@ -91,7 +91,7 @@ class Node:
     @property
     def _markup(self) -> str:
         if not len(self.element):
-            return self.element.text or ""
+            return _unwrapped(self.element.text or "")
         children = "".join(etree.tostring(child, encoding="unicode") for child in self.element)
         # HTML knows no prefixes, and takes <script/> or <a/> for an opening tag.
         children = re.sub(r"(</?)\w+:", r"\1", children)
@@ -113,6 +113,11 @@ def _name(tag: str, own: str) -> str:
         return name.lower()
     prefixes = (prefix for prefix, pattern in _PREFIXES.items() if re.search(pattern, namespace, re.I))
     return next(prefixes, "other:") + name.lower()
+
+
+def _unwrapped(text: str) -> str:
+    """A publisher that escapes all its text may escape the marks of its CDATA sections too."""
+    return text.replace(_CDATA, "").replace("]]>", "") if _CDATA in text else text
 
 
 def _rebased(base: str | None, stated: str | None) -> str | None:

@@ -14,6 +14,8 @@ from waves.feeds.formats.xml_feed import read_xml_feed
 from waves.feeds.formats.xml_tree import parse_xml
 
 _PAGE = re.compile(r"<(?:!doctype\s+html|html|head|body)[\s>]", re.I)
+# A server's warning may begin with a bracket too.
+_JSON = re.compile(r"""\s*+(?:\{|\[\s*+[\[\]{"])""")
 _FEED_TYPE = re.compile(r"application/(?:(?:rss|atom|rdf)\+xml|feed\+json)", re.I)
 _MOST_SUGGESTED = 5
 
@@ -24,7 +26,7 @@ def read_feed(data: bytes, *, address: str, content_type: str | None = None) -> 
         text = decode(data, content_type)
         if not text.strip():
             raise FormatError("is empty. Check the address.")
-        if text.lstrip().startswith(("{", "[")):
+        if _JSON.match(text):
             return read_json_feed(parse_json(text), address)
         if _is_page(text) or (root := parse_xml(text, "rss|feed|RDF")) is None:
             raise FormatError(_what_else(text, address))

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from waves.feeds.formats.dates import parse_date
 from waves.feeds.formats.document import MOST_INHERITED_AUTHORS, Document, FormatError, check_count
 from waves.feeds.formats.markup import distinct, headline, language_tag, plain_text, safe_link
 from waves.feeds.formats.nodes import Node
-from waves.feeds.formats.values import point_of, whole_number
+from waves.feeds.formats.values import instant_of, point_of, whole_number
 from waves.feeds.formats.xml_tree import Element
 from waves.feeds.items import Enclosure, Entry
 from waves.timeline import DAY, HOUR, MINUTE, Instant
@@ -21,7 +20,8 @@ def read_xml_feed(root: Element, address: str) -> Document:
     namespace, _, kind = str(root.tag).removeprefix("{").rpartition("}")
     is_atom = kind.lower() == "feed"
     top = Node(root, namespace, safe_link(address))
-    if (channel := top if is_atom else next(iter(top.all("channel")), None)) is None:
+    channel = next(iter(top.all("channel")), top)
+    if channel is top and not (is_atom or top.all("item")):
         raise FormatError(f"has no <channel> in its <{kind}>, so it is not a feed. Check the address.")
     link = _link(channel)
     channel.base = channel.base or link
@@ -77,7 +77,7 @@ def _html(node: Node, is_atom: bool, *paths: str) -> str:
 
 
 def _date(item: Node, paths: tuple[str, ...], language: str | None) -> Instant | None:
-    return next((at for text in item.texts(*paths) if (at := parse_date(text, language)) is not None), None)
+    return next((at for text in item.texts(*paths) if (at := instant_of(text, language)) is not None), None)
 
 
 def _link(node: Node) -> str | None:

@@ -1,4 +1,4 @@
-"""Parses users' files in a process of its own, where a bomb or a library's crash takes nothing else with it.
+"""Parses files and feeds in a process of its own, where a bomb or a library's crash takes nothing else with it.
 
 Starting one costs a second, so it is kept for the next file. It ends when its parent does.
 """
@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 SECONDS = 300
 MEMORY_BYTES = 3 * 10**9
+KEPT = 3
 
 _TOO_MUCH = f"reading it takes more than {MEMORY_BYTES // 10**9} GB of memory, or it is damaged."
 # Arrow's own allocator and each of OpenBLAS's threads reserve memory that they never use, which would count.
@@ -36,22 +37,25 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def confined(work: Callable[[], T]) -> T:
-    """`work` and its result must pickle. However it fails, the failure is an InputError that gives the reason."""
+def confined(work: Callable[[], T], cpu_seconds: float = 0) -> T:
+    """`work` and its result must pickle. However it fails, the failure is an InputError that gives the reason.
+
+    `cpu_seconds` is a closer limit than `SECONDS`, which a busy machine does not bring any nearer.
+    """
     process = _take()
     assert process.stdin and process.stdout
     try:
-        pickle.dump((work, SECONDS), process.stdin)
+        pickle.dump((work, SECONDS, cpu_seconds), process.stdin)
         process.stdin.flush()
         outcome: T | InputError = pickle.load(process.stdout)
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-        is_late = process.wait() == -signal.SIGALRM
+        limit = {-signal.SIGALRM: SECONDS, -signal.SIGPROF: cpu_seconds}.get(process.wait())
         _stop(process)
-        raise InputError(f"reading it takes more than {SECONDS} s." if is_late else _TOO_MUCH) from None
+        raise InputError(f"reading it takes more than {limit:g} s." if limit else _TOO_MUCH) from None
     except BaseException:
         _stop(process)
         raise
-    if _idle:
+    if len(_idle) >= KEPT:
         _stop(process)
     else:
         _idle.append(process)
@@ -89,11 +93,13 @@ def _serve() -> None:
     with suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     while requests.peek(1):
-        work, seconds = pickle.load(requests)
+        work, seconds, cpu_seconds = pickle.load(requests)
         signal.alarm(seconds)
+        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
         answers.write(pickle.dumps(_attempt(work)))
         answers.flush()
         signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def _attempt(work: Callable[[], Any]) -> Any:

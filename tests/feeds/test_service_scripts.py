@@ -3,13 +3,16 @@
 import json
 import re
 import shlex
+import shutil
 import sqlite3
+from dataclasses import replace
 
 import pytest
 
 from tests.feeds.desk import SHOUTING
 from tests.feeds.web import item, rss
 from tests.test_docs import examples
+from waves.feeds.service import Actor, open_feeds
 
 TO_FILE = 'SUBSCRIBE TO A OUTPUT FILE "a.rss" EVERY 1 DAY;'
 
@@ -303,3 +306,35 @@ def test_a_feed_with_no_dates_keeps_its_order(desk):
     desk.run(f"CREATE FEED A AS RETURN {desk.serve('a', *titles)}; CREATE FEED B AS RETURN A; {TO_FILE}")
     assert re.findall(r"<title>(number \d)", (desk.folder / "a.rss").read_text()) == titles
     assert re.findall(r"number \d", desk.feeds("read", "B").out) == titles
+
+
+def test_a_pass_in_which_every_source_fails_has_failed_and_loses_nothing(desk):
+    desk.run(f'CREATE FEED A AS RETURN {desk.serve("a", "one")} | "absent.xml"; SUBSCRIBE TO A OUTPUT FILE "a.rss"')
+    desk.web.put("/a", b"", status=500)
+    told = desk.run(code=1).err
+    assert "answers 500" in told and "no source could be read" in told
+    assert desk.written("a.rss") == ["one"]
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
+def test_a_folder_that_is_moved_goes_on_and_writes_nothing_where_it_was(desk, move):
+    old, new = (replace(desk, folder=desk.folder / name) for name in ("old", "new"))
+    old.folder.mkdir()
+    (old.folder / "local.xml").write_bytes(rss(item("local")))
+    old.run(f'CREATE FEED A AS RETURN {desk.serve("a", "one")} | "local.xml"; SUBSCRIBE TO A OUTPUT FILE "a.rss"')
+    move(old.folder, new.folder)
+    desk.serve("a", "two")
+    assert "Created" not in new.run().err
+    assert new.written("a.rss") == ["local", "one", "two"]
+    assert "two" not in old.written("a.rss") and len(new.listed("subscriptions")) == 1
+
+
+def test_a_state_that_is_moved_alone_keeps_its_scripts_and_takes_its_users_files(desk):
+    desk.settle("allow_private = true")
+    desk.run(f'CREATE FEED A AS RETURN {desk.serve("a", "one")}; SUBSCRIBE TO A OUTPUT FILE "a.rss"')
+    with open_feeds(desk.state) as feeds:
+        feeds.run_script(Actor("duty", is_admin=True), 'SUBSCRIBE TO A OUTPUT FILE "mine.rss"')
+    desk.serve("a", "two")
+    desk.cli("feeds", "run", "--once", "--state", shutil.move(desk.state, desk.folder / "far" / "away"))
+    assert desk.written("a.rss") == desk.written("far/away/outputs/duty/mine.rss") == ["one", "two"]
+    assert not desk.state.exists()

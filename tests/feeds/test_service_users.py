@@ -1,7 +1,10 @@
 """Several users on one state, as the console has them."""
 
+from contextlib import nullcontext
+
 import pytest
 
+from tests.feeds.web import item, rss
 from waves.errors import InputError
 from waves.feeds.formats import Document
 from waves.feeds.items import Entry
@@ -127,3 +130,24 @@ def test_a_collection_does_not_get_round_the_filter_on_a_private_source(desk, fe
     feeds.run_script(SECOND, 'CREATE FEED All AS RETURN collection("cinema")')
     feeds.run_once()
     assert (len(feeds.read(SECOND, "B").results), feeds.read(SECOND, "All").results) == (1, [])
+
+
+@pytest.mark.parametrize("has_runner", [False, True])
+def test_only_the_command_has_a_source_polled_again_at_once(desk, feeds, has_runner):
+    feeds.refresh(FIRST, "A")
+    with desk.running() if has_runner else nullcontext():
+        feeds.run_script(FIRST, f"CREATE FEED B AS RETURN A | {desk.serve('b', 'four')}")
+        feeds.refresh(FIRST, "B")
+        assert (desk.web.statuses("/a"), desk.web.statuses("/b")) == ([200], [200])
+        feeds.refresh(COMMAND, "A")
+        assert desk.web.statuses("/a") == [200, 304]
+
+
+def test_a_token_shows_neither_in_an_address_nor_in_a_relative_link(desk, feeds):
+    address = desk.web.put("/b", rss(item("one", link="#more"))).replace("//", "//sesame@")
+    feeds.run_script(COMMAND, f'CREATE SOURCE S AS "{address}?auth=sesame"')
+    feeds.share(COMMAND, "S")
+    feeds.refresh(SECOND, "S")
+    page = feeds.read(SECOND, "S")
+    assert page.results[0].item.entry.link == f"{desk.web.url}/b#more"
+    assert "sesame" not in repr((page, feeds.publications(SECOND), feeds.sources(SECOND)))

@@ -55,14 +55,16 @@ def test_a_transformation_changes_only_what_it_says():
 
 
 def test_a_bare_item_is_taken_and_sanitised():
-    made = sheet(at_root("<item><description><b>a</b><script>x()</script></description></item>")).transform(FULL)
+    (made,) = sheet(at_root("<item><description><b>a</b><script>x()</script></description></item>")).transform_all(
+        [FULL]
+    )
     assert (made.item.entry.description, made.item.entry.title, made.item.entry.id) == ("<b>a</b>", "", "A-1")
     assert (made.item.uid, made.item.time, made.annotations) == ("u1", FULL.item.time, FULL.annotations)
 
 
 def test_a_transformation_must_give_an_item():
     with pytest.raises(InputError, match=r"a\.xsl: must write one RSS or Atom item"):
-        sheet(COPY + '<xsl:template match="item"/>').transform(FULL)
+        sheet(COPY + '<xsl:template match="item"/>').transform_all([FULL])
 
 
 @pytest.mark.parametrize(

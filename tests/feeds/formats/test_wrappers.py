@@ -8,6 +8,7 @@ import pytest
 from tests.postgres import POSTGRES_PASSWORD, postgres_server
 from tests.test_docs import examples
 from waves.errors import InputError
+from waves.feeds.acquisition import source_key
 from waves.feeds.formats import check_options, read_json_service, read_sql, request_headers, sql
 from waves.feeds.formats.dates import parse_date
 from waves.feeds.items import Entry
@@ -33,7 +34,7 @@ def repairs(tmp_path):
 
 
 def query(folder, text, **options):
-    return read_sql("sqlite:///repairs.db", (("query", text), *options.items()), folder).entries
+    return read_sql(f"sqlite:///{folder}/repairs.db", (("query", text), *options.items())).entries
 
 
 def test_the_manuals_service():
@@ -117,7 +118,7 @@ def test_bad_options(kind, options, message):
 
 def test_the_manuals_query(repairs):
     source = documented(1)
-    (entry,) = read_sql(source.address, source.options, repairs).entries
+    (entry,) = read_sql(source_key(source.address, repairs), source.options).entries
     assert (entry.id, entry.title, entry.description) == ("1", "Repair in Mill Lane", "DN &lt; 100")
     assert (entry.published, entry.places) == (parse_date("2024-07-01T06:00Z"), ("Mill Lane",))
 

@@ -7,7 +7,6 @@ import nh3
 from pydantic import BaseModel, Field
 
 from waves.console.feeds.desk import FeedDesk, Listing, Searched
-from waves.feeds.acquisition import without_secrets
 from waves.feeds.formats.markup import safe_link
 from waves.feeds.items import Item
 from waves.feeds.service import Publication
@@ -19,15 +18,13 @@ _SHOWN = nh3.Cleaner(
     url_schemes={"http", "https", "mailto"},
 )
 _HEADING = re.compile(r"(?<=<)(/?)h[1-6]\b")
-_LITERAL = re.compile(r'"""(?:.*?)"""|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'|“[^”]*”', re.S)
-_HEADER = re.compile(r"(?i)\bheader\s*=\s*$")
 _MOST_ATTACHED = 20
 
 
 class PublicationRow(BaseModel):
     name: str
     kind: Kind
-    text: str = Field(description="Its statement. Passwords and keys are hidden from all but its owner and admins.")
+    text: str = Field(description="Its statement. Passwords and keys are hidden from all but its owner.")
     owner: str
     is_shared: bool
     changed_at: datetime
@@ -82,17 +79,7 @@ def reading_of(desk: FeedDesk, name: str, limit: int, before: int | None) -> Rea
 
 
 def _row(desk: FeedDesk, publication: Publication) -> PublicationRow:
-    is_own = desk.actor.is_admin or publication.owner == desk.actor.name
-    text = publication.text if is_own else _LITERAL.sub(_hidden, publication.text)
-    return PublicationRow.model_validate(
-        vars(publication) | {"text": text, "changed_at": desk.local(publication.changed_at)}
-    )
-
-
-def _hidden(literal: re.Match[str]) -> str:
-    if _HEADER.search(literal.string[max(0, literal.start() - 100) : literal.start()]):
-        return '"***"'
-    return without_secrets(literal[0][:-1]) + literal[0][-1]
+    return PublicationRow.model_validate(vars(publication) | {"changed_at": desk.local(publication.changed_at)})
 
 
 def _item_row(desk: FeedDesk, item: Item) -> ItemRow:

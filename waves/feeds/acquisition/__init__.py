@@ -2,7 +2,7 @@
 
 from waves.feeds.acquisition.acquire import Acquisition
 from waves.feeds.acquisition.health import SourceHealth
-from waves.feeds.acquisition.polls import Poll, check_source
+from waves.feeds.acquisition.polls import Poll, Wrappers, check_source
 from waves.feeds.acquisition.settings import AcquisitionSettings
 from waves.feeds.acquisition.sources import SourceSpec, source_key, without_secrets
 
@@ -12,6 +12,7 @@ __all__ = [
     "Poll",
     "SourceHealth",
     "SourceSpec",
+    "Wrappers",
     "check_source",
     "source_key",
     "without_secrets",

@@ -39,6 +39,12 @@ class Acquisition:
     def next_due(self, specs: Iterable[SourceSpec]) -> Instant | None:
         return min(self._due_times(specs, clock.now()).values(), default=None)
 
+    def rested(self, specs: Iterable[SourceSpec], now: Instant) -> list[SourceSpec]:
+        """All but those that the network was asked for within the shortest period."""
+        period = self.settings.shortest_period
+        states = ((spec, self._state(spec.key)) for spec in specs)
+        return [spec for spec, state in states if state.is_local or not 0 <= now - state.polled_at < period]
+
     def poll(self, specs: Iterable[SourceSpec]) -> Iterator[Poll]:
         """Start to read them, due or not. The polls come as they end, and may be taken on another thread."""
         return self._dispatcher.run([self._job(spec) for spec in specs])

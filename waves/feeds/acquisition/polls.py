@@ -92,10 +92,12 @@ def _read(
         found = read_file(Path(spec.address), known, settings)
     if found.data is None:
         return None, found.validators
+    # A link such as "#more" would inherit the query, and give the key in it to every reader.
+    base = found.address.partition("?")[0] if spec.is_web else found.address
     if spec.kind == "json":
-        parse = partial(read_json_service, found.data, spec.options, found.address)
+        parse = partial(read_json_service, found.data, spec.options, base)
     else:
-        parse = partial(read_feed, found.data, address=found.address, content_type=found.content_type)
+        parse = partial(read_feed, found.data, address=base, content_type=found.content_type)
     if len(found.data) <= _MOST_BYTES_UNCONFINED:
         return parse(), found.validators
     with _CONFINED:

@@ -13,7 +13,9 @@ from waves.errors import InputError
 from waves.feeds.language.statements import SourceKind
 
 _LONGEST_ADDRESS = 4_096
-_SECRET_PARAMETER = re.compile(r"(?i)([?&;][\w-]*(?:key|token|secret|password|pwd|signature)=)[^&;#]+")
+_SECRET_PARAMETER = re.compile(
+    r"(?i)([?&;](?:[\w-]*(?:key|token|secret|password|passwd|pwd|signature|auth)|pass|sig|appid)=)[^&;#]+"
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def web_url(address: str) -> httpx.URL:
 
 
 def without_secrets(address: str) -> str:
-    return _SECRET_PARAMETER.sub(r"\1***", re.sub(r"(://[^/:@]*:)[^/]*@", r"\1***@", address))
+    """A web address with a user and no password has a token in the user's place."""
+    address = re.sub(r"(://[^/:@]*:)[^/]*@", r"\1***@", re.sub(r"(?i)(https?://)[^/:@?#\s]+@", r"\1***@", address))
+    return _SECRET_PARAMETER.sub(r"\1***", address)
 
 
 def _absolute(path: str, base: Path) -> str:

@@ -51,6 +51,11 @@ class Diffusion:
             at = subscription.statement.at
             raise InputError(str(error), line=at.line, column=at.column) from None
 
+    def relocate(self, subscription: Subscription) -> None:
+        """After its script or the state has moved. A file that has come along is simply written again."""
+        if subscription.kind == "file" and (outlet := self._outlets.of(subscription.id)):
+            self._outlets.update(outlet, file=str(targets.file_of(subscription, self._around.state)), made_from=None)
+
     def forget(self, subscription: int) -> None:
         """Its URL ends. Its file stays, and so do its messages in the outbox."""
         self._outlets.close(subscription)

@@ -28,14 +28,14 @@ _SETTINGS = {
 }
 
 
-def read_sql(address: str, options: Options, base: Path | None = None) -> Document:
-    """`address` is a SQLAlchemy URL. A relative path in it starts from `base`."""
+def read_sql(address: str, options: Options) -> Document:
+    """`address` is a SQLAlchemy URL."""
     check_options("sql", options)
     rows: Future[list[Record]] = Future()
 
     def ask() -> None:
         try:
-            rows.set_result(_rows(address, dict(options)["query"], base or Path()))
+            rows.set_result(_rows(address, dict(options)["query"]))
         except Exception as error:
             rows.set_exception(error)
 
@@ -48,12 +48,12 @@ def read_sql(address: str, options: Options, base: Path | None = None) -> Docume
             raise FormatError(f"gave no answer in {MOST_SECONDS:g} s. Check the server, or narrow the query.") from None
 
 
-def _rows(address: str, query: str, base: Path) -> list[Record]:
+def _rows(address: str, query: str) -> list[Record]:
     # A quarter of a second, which other sources need not pay.
     from sqlalchemy import NullPool, create_engine, exc, make_url
 
     try:
-        engine = create_engine(_for_reading(make_url(address), base), poolclass=NullPool)
+        engine = create_engine(_for_reading(make_url(address)), poolclass=NullPool)
     except (exc.ArgumentError, ValueError):
         raise FormatError("is not a database's URL. Write sqlite:///works.db or postgresql://user@host/name.") from None
     except ImportError as error:
@@ -68,12 +68,12 @@ def _rows(address: str, query: str, base: Path) -> list[Record]:
         raise FormatError(f"the database answers: {cause}. Check the address and the query.") from None
 
 
-def _for_reading(url: "URL", base: Path) -> "URL":
+def _for_reading(url: "URL") -> "URL":
     if url.drivername in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg2")
     if url.get_backend_name() != "sqlite":
         return url
-    if not (path := (base / (url.database or "")).absolute()).is_file():
+    if not (path := Path(url.database or "").absolute()).is_file():
         raise FormatError(f"there is no file {path}. Write sqlite:///relative.db or sqlite:////absolute.db.")
     return url.set(database=path.as_uri(), query={"mode": "ro", "uri": "true"})
 

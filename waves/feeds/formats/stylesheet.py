@@ -51,9 +51,6 @@ class Stylesheet:
         """What it makes of the results as one RSS 2.0 document. That is not sanitised."""
         return _run(self.source, self.name, [write_rss(channel, results)])[0][0]
 
-    def transform(self, result: Result) -> Result:
-        return self.transform_all([result])[0]
-
     def transform_all(self, results: Sequence[Result]) -> list[Result]:
         """Each is given as a feed of one item, and keeps its identity, its time and its annotations."""
         transformed: list[Result] = []

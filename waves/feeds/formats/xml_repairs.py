@@ -35,7 +35,7 @@ def with_entities(body: str, prolog: str) -> str:
     """Only short ones that name no other entity and no file, and only so often: they cannot make a bomb."""
     if not (values := {name: value for name, _, value in _PLAIN_ENTITY.findall(prolog)}):
         return body
-    references = re.compile(rf"{VERBATIM}|&(\w{{1,32}});", re.S)
+    references = re.compile(rf"{VERBATIM}|&({'|'.join(values)});", re.S)
     return references.sub(lambda found: values.get(found[1], found[0]), body, count=_MOST_EXPANSIONS)
 
 

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from waves import clock
 from waves.database import transaction
 from waves.errors import InputError, WavesError
+from waves.feeds.acquisition import Wrappers
 from waves.feeds.diffusion import Diffusion
 from waves.feeds.evaluation import Drawing
 from waves.feeds.evaluation.matching.words import fold
@@ -18,6 +19,7 @@ from waves.feeds.formats import read_opml, write_opml
 from waves.feeds.language import parse_script
 from waves.feeds.language.statements import Drop, Statement
 from waves.feeds.service import opml, views
+from waves.feeds.service.moving import follow_move
 from waves.feeds.service.records import (
     COMMAND,
     Actor,
@@ -36,7 +38,7 @@ from waves.feeds.service.scripts import Edit, Origin
 from waves.feeds.service.searches import Search
 from waves.feeds.service.settings import FeedsSettings, adjust, adjustments
 from waves.feeds.service.site import sources_of, upkeep_of
-from waves.feeds.service.state import State, Wrappers, open_state
+from waves.feeds.service.state import State, open_state
 from waves.files import is_locked
 from waves.site import Site
 
@@ -150,8 +152,11 @@ class Feeds:
         return views.drawing_of(self._state, actor)
 
     def refresh(self, actor: Actor, name: str) -> None:
-        """Poll its sources now, whether or not it has a subscriber, and return when their items are stored."""
-        self._pass(Registry(self._db).find(actor, name).name)
+        """Poll its sources now, whether or not it has a subscriber, and return when their items are stored.
+
+        A user of the console cannot have a source polled again within the shortest period.
+        """
+        self._pass(Registry(self._db).find(actor, name).name, spares_recent=not actor.is_trusted)
 
     def join_alerts(self) -> bool:
         """Bring the context of the site's alerts up to date. False if no publication gives them any."""
@@ -164,8 +169,15 @@ class Feeds:
         return bool(names)
 
     def run_once(self) -> list[str]:
-        """Poll every source that is in use, and write every output. Gives the outputs' failures."""
-        return self._pass(None)
+        """Poll every source that is in use, and write every output. Gives the outputs' failures.
+
+        A source that fails is no failure of the pass, unless they all do.
+        """
+        started, failures = clock.now(), self._pass(None)
+        errors = [each.error for each in self._state.acquisition.health() if each.polled_at >= started]
+        if errors and all(errors):
+            raise WavesError("no source could be read. The outputs keep what they had. See waves feeds sources.")
+        return failures
 
     def run(self, stop: Event, on_ready: Callable[[], None] = lambda: None) -> None:
         """Until `stop` is set. It follows the changes that others make meanwhile."""
@@ -175,15 +187,16 @@ class Feeds:
             on_ready()
             runner.run(stop)
 
-    def _pass(self, publication: str | None) -> list[str]:
+    def _pass(self, publication: str | None, spares_recent: bool = False) -> list[str]:
         """If the state has a runner, that one is asked to do it."""
         request = None
         while not request or self._db.execute("SELECT 1 FROM requests WHERE id = ?", (request,)).fetchall():
             with self._as_runner(_GLANCE_SECONDS) as runner:
                 if runner:
                     self._db.execute("DELETE FROM requests WHERE id = ?", (request,))
-                    return runner.once(publication)
-            request = request or self._db.execute("INSERT INTO requests VALUES (NULL, ?)", (publication,)).lastrowid
+                    return runner.once(publication, spares_recent)
+            insert = "INSERT INTO requests VALUES (NULL, ?, ?)"
+            request = request or self._db.execute(insert, (publication, spares_recent)).lastrowid
         return [error for each in self.subscriptions(COMMAND) if (error := each.standing.error)]
 
     @contextmanager
@@ -194,11 +207,14 @@ class Feeds:
             yield None
         else:
             with held:
+                with transaction(self._db):
+                    follow_move(self._state)
                 yield Runner(self._state)
 
     @contextmanager
     def _editing(self) -> Iterator[Registry]:
         with transaction(self._db):
+            follow_move(self._state)
             yield Registry(self._db)
         if upkeep := upkeep_of(self._state):
             upkeep.follow_edit()

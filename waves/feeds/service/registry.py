@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from waves.feeds.diffusion import Subscription
-from waves.feeds.language.statements import Statement, Subscribe
+from waves.feeds.language.statements import Output, Statement, Subscribe
 from waves.feeds.service.definitions import Definition, Shape, parsed
 from waves.feeds.service.records import COMMAND, Actor, Change, Forbidden, Unknown
 from waves.site.model import did_you_mean
@@ -39,6 +39,13 @@ class Subscribed:
         assert self.id
         assert isinstance(statement, Subscribe)
         return Subscription(self.id, statement, self.owner, bool(self.is_trusted), Path(self.base))
+
+
+def spelt(output: Output, base: Path, is_trusted: bool) -> str:
+    """Scripts in two folders that name the same relative file mean two files."""
+    if output.kind == "file" and output.target and is_trusted:
+        return f"file {(base / output.target).resolve()}"
+    return f"{output.kind} {output.target or ''}".rstrip()
 
 
 class Registry:

@@ -49,9 +49,9 @@ class Runner:
         with transaction(state.db):
             self._plan = self._follow(Registry(state.db))
 
-    def once(self, publication: str | None = None) -> list[str]:
+    def once(self, publication: str | None = None, spares_recent: bool = False) -> list[str]:
         """Poll one publication's sources, or poll all and write every output. Gives the outputs' failures."""
-        specs = self._asked(publication)
+        specs = self._asked(publication, spares_recent)
         new = self._commit(sorted(self._acquisition.poll(specs), key=lambda poll: poll.spec.key))
         if self._upkeep:
             self._upkeep.look(force=True)
@@ -111,15 +111,16 @@ class Runner:
     def _regular(self) -> list[SourceSpec]:
         return self._plan.regular(self._acquisition.health() if self._plan.searched else [], clock.now())
 
-    def _asked(self, publication: str | None) -> list[SourceSpec]:
-        return self._plan.asked(publication) if publication else self._regular()
+    def _asked(self, publication: str | None, spares_recent: bool) -> list[SourceSpec]:
+        specs = self._plan.asked(publication) if publication else self._regular()
+        return self._acquisition.rested(specs, clock.now()) if spares_recent else specs
 
     def _take_requests(self) -> Iterable[SourceSpec]:
-        for number, publication in self._state.db.execute("SELECT * FROM requests").fetchall():
+        for number, publication, spares_recent in self._state.db.execute("SELECT * FROM requests").fetchall():
             if number not in self._requests:
                 # What was asked for may have been defined since this tick began.
                 self._commit([])
-                specs = self._asked(publication)
+                specs = self._asked(publication, spares_recent)
                 self._requests[number] = publication is None, {spec.key for spec in specs}
                 yield from specs
 

@@ -14,7 +14,7 @@ from waves.feeds.service.addresses import Addresses
 from waves.feeds.service.definitions import Definition, Shape
 from waves.feeds.service.integrity import flaws, read_by, spoken
 from waves.feeds.service.records import Actor, Change, Forbidden, Kind
-from waves.feeds.service.registry import Registry, Subscribed
+from waves.feeds.service.registry import Registry, Subscribed, spelt
 from waves.feeds.service.searches import Search
 from waves.timeline import Instant
 
@@ -172,10 +172,7 @@ class Edit:
                         Search(leaf.query)
 
     def _spelt(self, output: Output) -> str:
-        """Scripts in two folders that name the same relative file mean two files."""
-        if output.kind == "file" and output.target and self._actor.is_trusted:
-            return f"file {(self._origin.base / output.target).resolve()}"
-        return f"{output.kind} {output.target or ''}".rstrip()
+        return spelt(output, self._origin.base, self._actor.is_trusted)
 
 
 def _covers(asked: str, output: str) -> bool:

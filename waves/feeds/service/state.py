@@ -1,16 +1,15 @@
 """An open state folder: its database and its settings, from which the three modules of the paper are made."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from waves.database import open_sqlite
 from waves.errors import InputError, WavesError
-from waves.feeds.acquisition import Acquisition, SourceHealth, SourceSpec
+from waves.feeds.acquisition import Acquisition, SourceHealth, Wrappers
 from waves.feeds.diffusion import Diffusion, Post
-from waves.feeds.formats import Document
 from waves.feeds.service.addresses import Addresses
 from waves.feeds.service.directory import Directory
 from waves.feeds.service.registry import Registry
@@ -18,8 +17,6 @@ from waves.feeds.service.settings import FeedsSettings, adjusted, adjustments, l
 from waves.feeds.service.site import catalog_search
 from waves.feeds.service.store import Store
 from waves.site import Site
-
-Wrappers = Mapping[str, Callable[[SourceSpec], Document]]
 
 
 class State:

@@ -70,7 +70,7 @@ def read_publication(
 
 @router.post("/publications/{name}/refresh", status_code=204)
 def refresh_publication(served: Host, person: Operator, name: Name) -> None:
-    """Read its sources now. The answer comes when their items are stored."""
+    """Read its sources now, but for those just read. The answer comes when their items are stored."""
     with desk_of(served.site, person) as desk:
         desk.feeds.refresh(desk.actor, name)
 

@@ -9,8 +9,9 @@ from waves.feeds.service.directory import CatalogSearch
 from waves.site import Site
 
 if TYPE_CHECKING:
+    from waves.feeds.acquisition import Wrappers
     from waves.feeds.service.site.upkeep import Upkeep
-    from waves.feeds.service.state import State, Wrappers
+    from waves.feeds.service.state import State
 
 
 def sources_of(site: Site | None) -> "Wrappers":

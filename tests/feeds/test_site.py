@@ -333,7 +333,7 @@ def test_slow_or_broken_feeds_cost_no_report(town, monkeypatch):
 def test_status_and_doctor_tell_of_a_failing_source(town):
     assert json.loads(town.cli("status", town.folder, "--format", "json").out)["feeds"] is None
     gone = town.web.put("/gone", b"", status=404) + "?token=hush"
-    town.feeds("run", f'CREATE FEED Near AS RETURN "{gone}"; {READER}', "--once")
+    town.feeds("run", f'CREATE FEED Near AS RETURN "{gone}"; {READER}', "--once", code=1)
     assert "not running, 1 source, 1 failing" in town.cli("status", town.folder).out
     found = examine(town.site, [checks.sources])
     assert [(each.kind, each.level) for each in found] == [("feeds", "note"), ("feed_source", "note")]

@@ -11,7 +11,7 @@ Alone, a publication is handed only its own sources' items, and only the batches
   loops, words given the same, with every field cut into words at no cost, while the graph still pays for that.
 
 Times are of the CPU, once the queries are built, and leave out fetching and parsing. Memory is the count of Python's
-live blocks. Exits with 0 if all give the same results, the shared graph is at least 20 times as fast as a graph each,
+live blocks. Exits with 0 if all give the same results, the shared graph is at least 20 times as fast as plain loops,
 and memory grows by under 10% once the windows are full.
 """
 
@@ -122,7 +122,7 @@ def compare_speed(streams: dict[str, Stream], batches: Batches, sample: int) -> 
     shared_s, expected = runs["shared, fullest queue"][0], runs["plain loops"][1]
     print(f"{len(read):,} items in {len(batches)} batches give {sum(map(len, expected.values())):,} results.\n")
     print(f"{'':24}{'CPU s':>8}{'items/s':>9}{'time':>8}  results")
-    holds = runs["a graph each"][0] >= LEAST_RATIO * shared_s
+    holds = runs["plain loops"][0] >= LEAST_RATIO * shared_s
     for label, (seconds, results) in runs.items():
         is_same = all(results.get(name) == expected.get(name) for name in (sampled if "each" in label else streams))
         holds &= is_same

@@ -138,7 +138,7 @@ def test_a_printed_predicate_reads_back(condition):
         ('RETURN "a" WHERE DATE > "03/04/2024"', 23, "not a date"),
         ('RETURN "a" WHERE TITLE CONTAINS ""', 24, "not empty"),
         ('RETURN "a" APPLY "x.xsl"', 18, "MATERIALIZED"),
-        ('RETURN "a" WHERE ' + "NOT " * 5000 + 'TITLE = "x"', 254, "nested more than"),
+        ('RETURN "a" WHERE ' + "NOT " * 100 + 'TITLE = "x"', 254, "nested more than"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -146,3 +146,31 @@ def test_a_mistake_has_its_line_and_column(line, column, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         parse_script(f"CREATE FEED F AS\n{line}", "news.roses")
     assert str(refusal.value).startswith(f"news.roses, line 2, column {column}: ")
+
+
+@pytest.mark.parametrize(
+    ("tail", "cause", "furthest"),
+    [
+        pytest.param(("WHERE ", "("), "nested more than 60 deep", 400, id="parentheses"),
+        pytest.param(("WHERE ", "NOT "), "nested more than 60 deep", 1_400, id="negations"),
+        pytest.param(("", '|"b"'), "at most 100,000 words and signs", 210_000, id="union"),
+    ],
+)
+def test_an_absurd_statement_is_refused_before_its_end(tail, cause, furthest):
+    with pytest.raises(InputError, match=cause) as refusal:
+        parse_script(f'CREATE FEED F AS RETURN "a" {tail[0]}{tail[1] * 2_000_000}')
+    assert refusal.value.column < furthest
+
+
+@pytest.mark.parametrize(
+    ("tail", "advice"),
+    [
+        ("WHERE TITLE CONTAINS Cannes", "column 50: Cannes is not a field.* A text goes in quotes"),
+        ("WHERE TITLE > 5", "column 43: .* a field or a text in quotes"),
+        ('WHERE TITLE = "x" JOIN WITH "b"', "column 47: .* A JOIN comes before WHERE"),
+        ('JOIN WITH "b" LAST 1.5 DAYS ON TITLE = WINDOW.TITLE', "column 48: this number must be whole"),
+    ],
+)
+def test_a_common_slip_is_told_its_remedy(tail, advice):
+    with pytest.raises(InputError, match=advice):
+        parse_script(f'CREATE FEED F AS RETURN "a" {tail}')

@@ -158,7 +158,7 @@ class Translator(Transformer[Any, list[Statement]]):
         return Text(words.text(string))
 
     def field(self, _: Meta, word: Token) -> Field:
-        return Field(words.meaning(word, words.FIELDS, "a field"))
+        return Field(words.meaning(word, words.FIELDS, "a field", " A text goes in quotes."))
 
     def window_field(self, _: Meta, word: Token) -> Field:
         return Field(words.meaning(word, words.FIELDS, "a field"), of_window=True)

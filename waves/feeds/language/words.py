@@ -35,11 +35,11 @@ def mistake(cause: str, at: Token | Position) -> InputError:
     return InputError(cause, line=at.line, column=at.column)
 
 
-def meaning(word: Token, known: Mapping[str, Meaning], what: str) -> Meaning:
+def meaning(word: Token, known: Mapping[str, Meaning], what: str, advice: str = "") -> Meaning:
     for spelling in (word.upper(), f"{word.upper()}S"):
         if spelling in known:
             return known[spelling]
-    hint = did_you_mean(word.upper(), known) or f" Use one of {', '.join(known)}."
+    hint = did_you_mean(word.upper(), known) or f" Use one of {', '.join(known)}.{advice}"
     raise mistake(f"{word[:LONGEST_NAME]} is not {what}.{hint}", word)
 
 
@@ -67,6 +67,8 @@ def filled(string: Token, what: str) -> str:
 
 
 def amount(number: Token, most: int) -> int:
+    if not number.isdecimal():
+        raise mistake("this number must be whole. Use a smaller unit.", number)
     if len(number) > 12 or not 0 < int(number) <= most:
         raise mistake(f"this number must be from 1 to {most:,}.", number)
     return int(number)

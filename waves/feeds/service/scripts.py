@@ -47,6 +47,7 @@ class Edit:
         self._registry, self._addresses, self._origin, self._actor = registry, addresses, origin, origin.actor
         self._definitions, self._subscriptions = registry.definitions, registry.subscriptions
         self._created: dict[str, CreateFeed | CreateSource] = {}
+        self._sound_addresses: set[str] = set()
         self._dropped: dict[str, Position] = {}
         self.subscribed: dict[tuple[str, str, str], Subscribe] = {}
         self.remarks: list[Change] = []
@@ -166,8 +167,9 @@ class Edit:
                 match leaf:
                     case Named():
                         self._registry.find(self._actor, leaf.name)
-                    case Source():
+                    case Source() if leaf.address not in self._sound_addresses:
                         self._addresses.check(leaf.address, self._origin.base, self._actor.is_trusted)
+                        self._sound_addresses.add(leaf.address)
                     case Collection():
                         Search(leaf.query)
 

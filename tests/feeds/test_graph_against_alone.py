@@ -88,7 +88,10 @@ def restarted(streams, stored):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_sharing_threads_restarts_and_other_publications_change_no_result(seed):
+def test_sharing_threads_restarts_and_other_publications_change_no_result(seed, monkeypatch):
+    if seed % 2:
+        # These replays are too short for a window to earn an index.
+        monkeypatch.setattr("waves.feeds.evaluation.windows.SCANS_AN_INDEX", 0)
     chance = Chance(seed)
     made = chance.streams(45)
     streams = {f"P{n}": each for n, each in enumerate(chance.sample(made, 30))}

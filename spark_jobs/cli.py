@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from spark_jobs import quickview_cli
-from waves.cli.conventions import SiteFolder
+from waves.cli.conventions import UnheldSite
 
 app = typer.Typer()
 app.add_typer(quickview_cli.app, name="quickview")
@@ -13,7 +13,7 @@ app.add_typer(quickview_cli.app, name="quickview")
 
 @app.command()
 def follow(
-    site: SiteFolder,
+    site: UnheldSite,
     once: Annotated[bool, typer.Option("--once", help="Stop at the end of what the topics now hold.")] = False,
     max_messages: Annotated[int, typer.Option(min=1, max=100_000, help="The most in one micro-batch.")] = 500,
 ) -> None:

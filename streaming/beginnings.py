@@ -26,6 +26,7 @@ from waves.replay.runner import state_at
 from waves.results import conform
 from waves.serving.live import last_publication
 from waves.site.model import digest
+from waves.site.swap import last_restore
 from waves.timeline import ALWAYS, DAY, Instant, Span
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ _NO_TOKEN = 0
 def basis_of(definitions: Definitions, source: str) -> tuple[str, Instant | None]:
     """That of an epoch begun now, and the last midnight that was published."""
     last = last_publication(definitions.site)
-    return digest(definitions.version(), source, last and last.version), last.until if last else None
+    basis = digest(definitions.version(), source, last and last.version, last_restore(definitions.site.folder))
+    return basis, last.until if last else None
 
 
 def begin_epoch(

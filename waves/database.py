@@ -9,12 +9,12 @@ from pathlib import Path
 
 import duckdb
 
-from waves.errors import WavesError
+from waves.errors import NewerFormat, WavesError
 from waves.resources import SQL
 
 # DuckDB spills to disk past this, so the size of an export or of a range of days does not set a run's memory.
 _MEMORY_LIMIT = "1GB"
-_BUSY_SECONDS = 600
+BUSY_SECONDS = 600
 
 
 @cache
@@ -48,12 +48,12 @@ def read_parquet(connection: duckdb.DuckDBPyConnection, files: Iterable[Path]) -
 def open_sqlite(path: Path, schema: str) -> sqlite3.Connection:
     """Open a database and bring it to the last version under `sql/migrations/<schema>/`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+    connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
     connection.row_factory = sqlite3.Row
     migrations = sorted((SQL / "migrations" / schema).glob("*.sql"))
     try:
         if _version(connection) > len(migrations):
-            raise WavesError(f"{path} was written by a newer WAVES (format {_version(connection)}). Upgrade WAVES.")
+            raise NewerFormat(path, _version(connection))
         if _version(connection) < len(migrations):
             with transaction(connection):
                 for migration in migrations[_version(connection) :]:

@@ -1,5 +1,7 @@
 """The errors that reach a user as one message, with no traceback."""
 
+import errno
+import os
 from pathlib import PurePath
 
 
@@ -31,3 +33,17 @@ class InputError(WavesError):
 
 class NotFound(InputError):
     """What was asked for by name does not exist. Over HTTP, it is a 404."""
+class NewerFormat(WavesError):
+    def __init__(self, what: str | PurePath, found: object) -> None:
+        super().__init__(what, found)
+
+    def __str__(self) -> str:
+        return "{} was written by a newer WAVES (format {}). Upgrade WAVES.".format(*self.args)
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Or a quota reached. Each library has its own error for it, and most only quote the system's words."""
+    signs = "database or disk is full", os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)
+    while error and not any(sign in str(error) for sign in signs):
+        error = error.__cause__ or error.__context__
+    return error is not None

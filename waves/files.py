@@ -14,7 +14,12 @@ from waves.errors import InputError
 
 def flush(path: Path) -> None:
     """Force a file, or a folder and all that it holds, to disk."""
-    for each in [*path.rglob("*"), path, path.parent]:
+    flush_entries(*path.rglob("*"), path, path.parent)
+
+
+def flush_entries(*paths: Path) -> None:
+    """Of a folder, only the names in it."""
+    for each in paths:
         descriptor = os.open(each, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -24,7 +24,7 @@ def apply_retention(lake: Lake, day: date) -> list[str]:
     """For the run of `day`. Return the inbox files that hold expired readings, which only their owner may delete."""
     names = purge_customers(lake, day)
     with told("The catalog's purge is left for the next run, or for waves lake purge"), for_a_run(lake.site) as catalog:
-        _purge(lake, catalog, purging.expired(catalog, lake.manifest))
+        purge_nodes(lake, catalog, purging.expired(catalog, lake.manifest))
     return names
 
 
@@ -43,7 +43,7 @@ def purge_expired(site: Site, dry_run: bool = False) -> list[Purged]:
         due = purging.expired(catalog, lake.manifest) | dict.fromkeys(rewritten, purging.customers_reason(catalog))
         purged = purging.foreseen(catalog, lake.manifest, due)
         if not dry_run:
-            _purge(lake, catalog, due)
+            purge_nodes(lake, catalog, due)
         return purged
 
 
@@ -61,11 +61,11 @@ def purge_on_request(site: Site, reference: str, reason: str | None = None, dry_
             log.warning("If the inbox still holds this export, delete it there.")
         purged = purging.foreseen(catalog, lake.manifest, due)
         if not dry_run:
-            _purge(lake, catalog, due, on_request=True)
+            purge_nodes(lake, catalog, due, on_request=True)
         return purged
 
 
-def _purge(lake: Lake, catalog: Catalog, due: dict[int, str], on_request: bool = False) -> None:
+def purge_nodes(lake: Lake, catalog: Catalog, due: dict[int, str], on_request: bool = False) -> None:
     for node in map(catalog.node, due):
         found = catalog.object(node.object)
         if found.kind == "report" and found.personal and node == catalog.latest(found.id):

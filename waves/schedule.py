@@ -13,7 +13,7 @@ from waves.delivery.sending import send_late, send_morning
 from waves.engines import load_engine
 from waves.errors import WavesError
 from waves.ingest import ingest
-from waves.lake import Lake, open_lake
+from waves.lake import Days, Lake, open_lake
 from waves.lake.coverage import awaited_sensors
 from waves.lineage import cataloguing, keep_settings
 from waves.report import report_path
@@ -75,6 +75,9 @@ class Morning:
 
     def report(self) -> Path:
         with self._working("report") as lake:
+            if self.day not in Days(lake).committed():
+                # The site was restored between two steps, and a report would pass for one of a day with no data.
+                raise WavesError(f"{self.day} has not been replayed. Run it again: waves run --day {self.day}.")
             page = morning.report(lake, morning.graph_of(lake), self.day, self.day)
         send_morning(self.site, self.day)
         return page

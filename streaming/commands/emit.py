@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import LastDay, SiteFolder, parse_days, parse_option
+from waves.cli.conventions import LastDay, UnheldSite, parse_days, parse_option
 
 
 def emit(
-    site: SiteFolder,
+    site: UnheldSite,
     day: Annotated[str, typer.Option(metavar="YYYY-MM-DD", help="The local day.")],
     to: LastDay = None,
     speed: Annotated[str, typer.Option(metavar="max|N", help="Play N times faster than life.")] = "max",

@@ -1,9 +1,9 @@
 """`waves gateway`."""
 
-from waves.cli.conventions import SiteFolder
+from waves.cli.conventions import UnheldSite
 
 
-def gateway(site: SiteFolder) -> None:
+def gateway(site: UnheldSite) -> None:
     """Take readings by HTTP, and from an MQTT broker if one is set, and pass them to Kafka."""
     from streaming.gateways.process import run_gateway
     from streaming.servers.handover import starting_site

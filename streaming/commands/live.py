@@ -1,9 +1,9 @@
 """Commands that run the speed layer, and say how far it has come."""
 
-from waves.cli.conventions import SiteFolder, print_table
+from waves.cli.conventions import SiteFolder, UnheldSite, print_table
 
 
-def live(site: SiteFolder) -> None:
+def live(site: UnheldSite) -> None:
     """Run a worker of the speed layer, on a running Kafka and Redis. Start several to share the work."""
     import signal
     from threading import Event
@@ -11,12 +11,16 @@ def live(site: SiteFolder) -> None:
     from streaming.servers.handover import starting_site
     from streaming.worker import Worker
     from waves.care.watch import keeping_watch
+    from waves.pause import serving
+    from waves.site.swap import finish_restore
 
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    with keeping_watch(loaded := starting_site(site)):
-        Worker(loaded).run(stop, lambda: print("ready", flush=True))
+    with serving(site):
+        stop = Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+        finish_restore(site)
+        with keeping_watch(loaded := starting_site(site)):
+            Worker(loaded).run(stop, lambda: print("ready", flush=True))
 
 
 def lag(site: SiteFolder) -> None:

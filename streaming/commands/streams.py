@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder
+from waves.cli.conventions import UnheldSite
 
 app = typer.Typer(help="Send and read streams of graphs.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -14,7 +14,7 @@ StreamName = Annotated[str, typer.Argument(metavar="NAME", help="The stream's na
 
 @app.command()
 def send(
-    site: SiteFolder,
+    site: UnheldSite,
     name: StreamName,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A stream file, in TriG or N-Quads.")],
 ) -> None:
@@ -28,7 +28,7 @@ def send(
 
 @app.command()
 def read(
-    site: SiteFolder,
+    site: UnheldSite,
     name: StreamName,
     follow: Annotated[bool, typer.Option("--follow", help="Go on with new events, until Ctrl-C.")] = False,
 ) -> None:

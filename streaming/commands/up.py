@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder
+from waves.cli.conventions import UnheldSite
 
 
 def up(
-    site: SiteFolder,
+    site: UnheldSite,
     no_airflow: Annotated[bool, typer.Option("--no-airflow", help="Leave out the morning run's scheduler.")] = False,
 ) -> None:
     """Run the console, Airflow, Kafka, Redis, the speed layer and its gateway, and keep them running until Ctrl-C."""

@@ -23,6 +23,7 @@ from waves.cli import (
     outbox,
     queries,
     quickview,
+    recovery,
     rules,
     runs,
     serving,
@@ -48,6 +49,8 @@ app.add_typer(accounts.users, name="user")
 app.add_typer(accounts.tokens, name="token")
 app.command()(care.status)
 app.command()(care.doctor)
+app.command()(recovery.backup)
+app.command()(recovery.restore)
 app.command()(balance.balance)
 app.command()(backtest.backtest)
 app.command("import")(ingestion.take_in)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder, printable
+from waves.cli.conventions import UnheldSite, printable
 
 if TYPE_CHECKING:
     from waves.care.morning import MorningState
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Format = Annotated[Literal["text", "json"], typer.Option(help="For people, or for programs.")]
 
 
-def status(site: SiteFolder, format: Format = "text") -> None:
+def status(site: UnheldSite, format: Format = "text") -> None:
     """Tell what is running, how this morning's run stands, and what was last published and sent."""
     from waves.care.status import status_of
     from waves.care.stores import site_at_any_cost
@@ -31,7 +31,7 @@ def status(site: SiteFolder, format: Format = "text") -> None:
         print(f"{label:{width}}  {printable(text)}".rstrip())
 
 
-def doctor(site: SiteFolder, format: Format = "text") -> None:
+def doctor(site: UnheldSite, format: Format = "text") -> None:
     """Tell what is wrong, and how to mend it. The exit code is 1 if there is a fault."""
     from waves.care.doctor import diagnose
 

@@ -12,8 +12,20 @@ import typer
 from waves.cli.destination import Destination
 from waves.errors import InputError
 from waves.forms import Form
+from waves.pause import using
 
-SiteFolder = Annotated[Path, typer.Argument(metavar="SITE", help="The folder that holds site.toml.")]
+
+def hold(context: typer.Context, site: Path | None) -> Path | None:
+    """Keep a restore away from the site until the command ends."""
+    if site:
+        context.with_resource(using(site))
+    return site
+
+
+_SITE_HELP = "The folder that holds site.toml."
+SiteFolder = Annotated[Path, typer.Argument(metavar="SITE", help=_SITE_HELP, callback=hold)]
+UnheldSite = Annotated[Path, typer.Argument(metavar="SITE", help=_SITE_HELP)]
+"""For a command that runs for long: it holds the site itself, or writes to none of its stores."""
 
 Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The local day.")]
 LastDay = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day of a range.")]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import Day, SiteFolder, parse_day, print_table
+from waves.cli.conventions import Day, SiteFolder, hold, parse_day, print_table
 from waves.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +18,9 @@ app = typer.Typer(
     help="List, send and retry mails, webhooks and text messages.", no_args_is_help=True, rich_markup_mode=None
 )
 
-Folder = Annotated[Path, typer.Argument(metavar="SITE", help="The folder that holds site.toml, or a feeds' --state.")]
+Folder = Annotated[
+    Path, typer.Argument(metavar="SITE", help="The folder that holds site.toml, or a feeds' --state.", callback=hold)
+]
 
 
 @app.command("list")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
-from waves.cli.conventions import Day, LastDay, parse_days
+from waves.cli.conventions import Day, LastDay, hold, parse_days
 from waves.cli.destination import Destination, Out
 from waves.errors import InputError
 from waves.forms import Form
@@ -14,7 +14,8 @@ from waves.forms import Form
 Table = Literal["csv", "tsv", "xlsx", "json", "xml", "parquet"]
 QueryFile = Annotated[Path, typer.Argument(metavar="FILE", help="A query in RSP-QL, C-SPARQL, CQELS or SPARQL.")]
 SiteOption = Annotated[
-    Path | None, typer.Option("--site", metavar="SITE", help="Gives its streams, knowledge base and endpoints.")
+    Path | None,
+    typer.Option("--site", metavar="SITE", help="Gives its streams, knowledge base and endpoints.", callback=hold),
 ]
 
 

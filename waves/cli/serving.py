@@ -18,12 +18,14 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the console, its API and /sparql, until Ctrl-C. The options replace those of [console] in site.toml."""
+    from waves.pause import serving
     from waves.server import run
     from waves.site.gateways import ip_of
     from waves.site.load import load_folder
 
-    loaded = load_folder(site)
-    host = parse_option(host, ip_of, "--host takes an IP address of this machine, or 0.0.0.0 for all")
-    given = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
-    start = run.serve if loaded.has_network else run.serve_alone
-    start(loaded, loaded.settings.console.model_copy(update=given), lambda: print("ready", flush=True))
+    with serving(site):
+        loaded = load_folder(site)
+        host = parse_option(host, ip_of, "--host takes an IP address of this machine, or 0.0.0.0 for all")
+        given = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
+        start = run.serve if loaded.has_network else run.serve_alone
+        start(loaded, loaded.settings.console.model_copy(update=given), lambda: print("ready", flush=True))

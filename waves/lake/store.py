@@ -25,6 +25,7 @@ from waves.rdf.identifiers import EVENT_NUMBERS
 from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.network import knowledge_files
 from waves.site import Site
+from waves.site.swap import finish_restore
 from waves.site.tags import match_tag
 
 log = logging.getLogger(__name__)
@@ -101,6 +102,7 @@ class Lake:
 def open_lake(site: Site) -> Iterator[Lake]:
     """Wait until no other run has the site, and hold it until the block ends."""
     with exclusive(site.var / "run.lock", "another run on this site"):
+        finish_restore(site.folder)
         scratch = site.var / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()

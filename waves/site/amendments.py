@@ -14,7 +14,7 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from waves.errors import InputError, WavesError
+from waves.errors import InputError, NewerFormat
 from waves.files import replacing, stamp_of
 from waves.site.consistency import mistakes
 from waves.site.model import Sensor, Site
@@ -58,7 +58,7 @@ def _read(file: Path, _stamp: object) -> tuple[Amendment, ...]:
     try:
         stored = json.loads(file.read_bytes())
         if stored["format"] > _FORMAT:
-            raise WavesError(f"{file} was written by a newer WAVES (format {stored['format']}). Upgrade WAVES.")
+            raise NewerFormat(file, stored["format"])
         return tuple(map(Amendment.model_validate, stored["amendments"]))
     except (ValueError, KeyError, TypeError):
         raise InputError("it is damaged. Restore it from a backup.", file) from None

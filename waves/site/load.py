@@ -23,6 +23,7 @@ from waves.site.live import Kafka, Live, Redis
 from waves.site.model import Site, did_you_mean
 from waves.site.settings import Cost, Schedule, SectorEntry, SensorEntry, Settings, Tank
 from waves.site.sources import Source
+from waves.site.swap import finish_restore
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -39,6 +40,7 @@ _KEYS = {field.alias or name for table in _TABLES for name, field in table.model
 
 def load_site(folder: str | Path) -> Site:
     """Read and validate a site. Raises InputError, with file and line, on its first mistake."""
+    finish_restore(Path(folder))
     site = site_as_written(folder)
     amendments = site.folder / AMENDMENTS
     return with_amendments(replace(site, read_from=(*site.read_from, (amendments, stamp_of(amendments)))))
@@ -46,6 +48,7 @@ def load_site(folder: str | Path) -> Site:
 
 def load_folder(folder: Path) -> Site:
     """A site, or a folder of feeds or passes, which may have a `console.toml`."""
+    finish_restore(folder)
     if not folder.is_dir() or (folder / "site.toml").exists() or not _stands_alone(folder):
         return load_site(folder)
     file = folder / "console.toml"

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,10 +36,7 @@ _TOLD = {
 def place_of(state: Path | None, site: Path | None) -> "tuple[Path, Site | None]":
     from waves.site import load_site
 
-    if not site and state and state.resolve().parts[-2:] == ("var", "feeds"):
-        # Without its site it would have other settings, and so forget some of its sources.
-        site = folder if ((folder := state.resolve().parents[1]) / "site.toml").exists() else None
-    if site:
+    if site := site or _site_above(state):
         loaded = load_site(site)
         return loaded.feeds_state, loaded
     if not state:
@@ -49,15 +46,27 @@ def place_of(state: Path | None, site: Path | None) -> "tuple[Path, Site | None]
     return state, None
 
 
-@contextmanager
-def opened(state: Path | None, site: Path | None, may_be_new: bool = False) -> "Iterator[Feeds]":
-    from waves.feeds.service import open_feeds
+def _site_above(state: Path | None) -> Path | None:
+    """Without its site a state would have other settings, and so forget some of its sources."""
+    if state and state.resolve().parts[-2:] == ("var", "feeds"):
+        return folder if ((folder := state.resolve().parents[1]) / "site.toml").exists() else None
+    return None
 
-    folder, loaded = place_of(state, site)
-    if not (may_be_new or loaded or any(folder.glob("feeds.*"))):
-        raise InputError("there are no feeds here. Start with waves feeds run SCRIPT --state DIR.", folder)
-    with open_feeds(folder, loaded) as feeds:
-        yield feeds
+
+@contextmanager
+def opened(
+    state: Path | None, site: Path | None, may_be_new: bool = False, is_service: bool = False
+) -> "Iterator[Feeds]":
+    from waves.feeds.service import open_feeds
+    from waves.pause import serving, using
+
+    site = site or _site_above(state)
+    with (serving if is_service else using)(site) if site else nullcontext():
+        folder, loaded = place_of(state, site)
+        if not (may_be_new or loaded or any(folder.glob("feeds.*"))):
+            raise InputError("there are no feeds here. Start with waves feeds run SCRIPT --state DIR.", folder)
+        with open_feeds(folder, loaded) as feeds:
+            yield feeds
 
 
 def script_at(script: str) -> tuple[str, Path | None]:

@@ -24,7 +24,7 @@ def run(
     from waves.feeds.service import COMMAND
 
     given = script_at(script) if script else None
-    with opened(state, site, may_be_new=bool(given) or not once) as feeds:
+    with opened(state, site, may_be_new=bool(given) or not once, is_service=not once) as feeds:
         if given:
             tell(feeds.run_script(COMMAND, *given))
         if not feeds.subscriptions(COMMAND) and all(

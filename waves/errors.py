@@ -2,6 +2,8 @@
 
 import errno
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePath
 
 
@@ -33,6 +35,8 @@ class InputError(WavesError):
 
 class NotFound(InputError):
     """What was asked for by name does not exist. Over HTTP, it is a 404."""
+
+
 class NewerFormat(WavesError):
     def __init__(self, what: str | PurePath, found: object) -> None:
         super().__init__(what, found)
@@ -41,9 +45,24 @@ class NewerFormat(WavesError):
         return "{} was written by a newer WAVES (format {}). Upgrade WAVES.".format(*self.args)
 
 
+class DiskFull(WavesError):
+    pass
+
+
 def is_disk_full(error: BaseException | None) -> bool:
     """Or a quota reached. Each library has its own error for it, and most only quote the system's words."""
     signs = "database or disk is full", os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)
-    while error and not any(sign in str(error) for sign in signs):
+    while error and (isinstance(error, WavesError) or not any(sign in str(error) for sign in signs)):
         error = error.__cause__ or error.__context__
     return error is not None
+
+
+@contextmanager
+def explaining_full_disk(disk: str, remedy: str = "Free some space, and try again.") -> Iterator[None]:
+    """Whatever the error has become on its way up, since a remedy meant for damage would be the wrong one."""
+    try:
+        yield
+    except Exception as error:
+        if is_disk_full(error) and not isinstance(error, DiskFull):
+            raise DiskFull(f"{disk} is full. {remedy}") from error
+        raise

@@ -30,7 +30,7 @@ from waves.cli import (
     sites,
     summaries,
 )
-from waves.errors import InputError, WavesError
+from waves.errors import InputError, WavesError, explaining_full_disk
 
 app = typer.Typer(
     help="Finds leaks in drinking-water networks.",
@@ -95,7 +95,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         logging.getLogger(name).addHandler(handler)
         logging.getLogger(name).setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="waves")
+        with explaining_full_disk("the disk"):
+            app(arguments, prog_name="waves")
     except WavesError as error:
         log.error("%s", error)
         sys.exit(2 if isinstance(error, InputError) else 1)

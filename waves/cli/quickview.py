@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from waves.cli.conventions import hold
 from waves.errors import InputError, WavesError
 
 if TYPE_CHECKING:
@@ -31,7 +32,10 @@ OwnFolder = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="The folder of the pass. With --site, a new one by default.")
 ]
 OfSite = Annotated[
-    Path | None, typer.Option("--site", metavar="SITE", help="Show the pass in this site's console, and catalogue it.")
+    Path | None,
+    typer.Option(
+        "--site", metavar="SITE", help="Show the pass in this site's console, and catalogue it.", callback=hold
+    ),
 ]
 
 INTERRUPTED = 130

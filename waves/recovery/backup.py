@@ -10,7 +10,7 @@ from pathlib import Path
 
 from waves import clock
 from waves.care.stores import site_at_any_cost
-from waves.errors import InputError, WavesError, is_disk_full
+from waves.errors import InputError, WavesError, explaining_full_disk, is_disk_full
 from waves.files import flush, flush_entries, sha256_of
 from waves.lake.store import exclusive
 from waves.progress import progress
@@ -68,12 +68,9 @@ def _drafting(shelf: Path) -> Iterator[Path]:
     draft = shelf / _DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        draft.mkdir(0o700)
-        yield draft
-    except (OSError, sqlite3.Error) as error:
-        if is_disk_full(error):
-            raise WavesError(f"the disk of {shelf} is full. Free some space. Earlier backups are whole.") from error
-        raise
+        with explaining_full_disk(f"the disk of {shelf}", "Earlier backups are whole. Free some space, and try again."):
+            draft.mkdir(0o700)
+            yield draft
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

@@ -38,7 +38,7 @@ def apply_hindsight(backup: Backup, new: Path, present: Path, *earlier: Path) ->
         stores = _Stores(new, [*earlier, present], Path(scratch))
         site = _site_of(new, present)
         cautions = [*_messages(stores), *_purges(stores, site), *_access(stores), *_customers(site, present)]
-    audit.record(site, audit.Change(author(), "command", None, "restore", backup.folder.name))
+    audit.record(site, audit.Change(author(), "command", None, "waves restore", backup.folder.name))
     return cautions + [f"The site was already damaged when it was backed up: {each}." for each in backup.faults]
 
 

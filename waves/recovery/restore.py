@@ -14,7 +14,7 @@ from pathlib import Path
 from waves import clock
 from waves.care.stores import site_at_any_cost
 from waves.database import open_sqlite
-from waves.errors import InputError, WavesError, is_disk_full
+from waves.errors import InputError, WavesError, explaining_full_disk
 from waves.files import flush, is_locked, sha256_of
 from waves.lake.store import exclusive
 from waves.pause import pausing
@@ -106,14 +106,13 @@ def _staging(folder: Path) -> Iterator[Path]:
     staging = staging_of(folder)
     shutil.rmtree(staging, ignore_errors=True)
     try:
-        staging.mkdir(0o700)
-        yield staging
-    except BaseException as error:
+        with explaining_full_disk(f"the disk of {folder}", "It needs room for the backup beside the site."):
+            staging.mkdir(0o700)
+            yield staging
+    except BaseException:
         # Past the commit, the way out is forward.
         finish_restore(folder)
         shutil.rmtree(staging, ignore_errors=True)
-        if is_disk_full(error):
-            raise WavesError(f"the disk of {folder} has no room for the backup beside the site. Free some.") from error
         raise
 
 

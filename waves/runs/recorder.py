@@ -13,7 +13,7 @@ from datetime import date
 from waves import clock
 from waves.author import author
 from waves.database import open_sqlite, transaction
-from waves.errors import WavesError
+from waves.errors import WavesError, explaining_full_disk
 from waves.runs.history import Outcome, StepName, record_path
 from waves.runs.signs import is_alive, sign_of_life
 from waves.site import Sensor, Site
@@ -56,10 +56,12 @@ class Recorder:
     @contextmanager
     def step(self, name: StepName) -> Iterator[Attempt]:
         attempt = Attempt()
+        disk, remedy = f"the disk of {self.site.var}", "Committed days stand. Free some space, and run again."
         with sign_of_life(self.site) as sign:
             self._begin(name, sign)
             try:
-                yield attempt
+                with explaining_full_disk(disk, remedy):
+                    yield attempt
             except Exception as error:
                 attempt.outcome, attempt.cause = "failed", _cause(error)
                 raise

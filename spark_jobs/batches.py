@@ -1,10 +1,12 @@
 """What a replay keeps by batch id beside Spark's checkpoint: each batch's readings, state and results, as Parquet."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from spark_jobs.seals import check_seal, seal
 from waves.files import flush, replacing
 from waves.filters import State, Step
 from waves.lake import Readings
@@ -19,12 +21,15 @@ class Batches:
         self.folder = folder
         self.source = folder / "source"
         self.checkpoint = folder / "checkpoint"
+        self._seals = folder / "seals"
         self.source.mkdir(parents=True, exist_ok=True)
 
     def release(self, batch: int, readings: Readings, span: Span) -> None:
         # Spark's file source ignores hidden files, so it never sees one half written.
-        with replacing((self.source if batch >= 0 else self.folder) / f"{batch}_{span.end}.parquet") as draft:
+        file = (self.source if batch >= 0 else self.folder) / f"{batch}_{span.end}.parquet"
+        with replacing(file) as draft:
             readings.write(span, draft)
+            seal(draft, self._seals / file.name)
 
     def slices(self) -> dict[int, tuple[Instant, Path]]:
         """The watermark and file of each slice still kept."""
@@ -35,6 +40,18 @@ class Batches:
         for batch, (watermark, file) in self.slices().items():
             if batch < before and watermark <= reach:
                 file.unlink()
+
+    def check(self, start: Instant, reach: Callable[[Instant], Instant]) -> None:
+        """Raises ValueError or OSError unless an interrupted replay has left all that is needed, as it wrote it."""
+        slices, saved = self.slices(), list(self.folder.glob("batch-*"))
+        for path in [*(file for _, file in slices.values()), *saved]:
+            check_seal(path, self._seals / path.name)
+        ends = dict(enumerate([start, *(self.state(batch).watermark for batch in range(len(saved)))], -1))
+        needed = {batch for batch, end in ends.items() if end > reach(ends[len(saved) - 1])}
+        if (slices or saved) and (needed | ({len(saved) - 1} if saved else set())) - slices.keys():
+            raise ValueError("a slice is missing")
+        if max(slices, default=-1) >= 0 and not self.checkpoint.exists():
+            raise ValueError("Spark's checkpoint is missing")
 
     def is_done(self, batch: int) -> bool:
         return (self.folder / f"batch-{batch}").exists()
@@ -48,6 +65,7 @@ class Batches:
                 pq.write_table(table, draft / part / f"{name}.parquet")
         (draft / "watermark").write_text(str(step.state.watermark))
         flush(draft)
+        seal(draft, self._seals / f"batch-{batch}")
         draft.rename(self.folder / f"batch-{batch}")
 
     def state(self, batch: int) -> State:

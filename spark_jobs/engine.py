@@ -66,9 +66,9 @@ def logged_session(site: Site | None, scratch: Path, remedy: str = "") -> Iterat
 def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
     readings, state = Readings(replay.lake), replay.state
     with ExitStack() as stack:
-        batches = Batches(replay.folder)
-        resuming = batches.checkpoint.exists()
+        resuming, batches = replay.folder.exists(), Batches(replay.folder)
         try:
+            batches.check(state.watermark, partial(replay.graph.reach, READINGS))
             query, done = stack.enter_context(_started(spark, replay, batches))
         except (*SPARK_ERRORS, OSError, ValueError):
             if not resuming:

@@ -28,6 +28,7 @@ FROM NAMED WINDOW <w> ON <stream/S-flow> [RANGE PT20H STEP PT12H]
 WHERE { WINDOW <w> { [] sosa:madeBySensor ?sensor ; sosa:hasSimpleResult ?v } }
 GROUP BY ?sensor
 """
+STARTING_OVER = "checkpoint corrupt", "results lost"
 
 
 def twins(folder, table, body=None):
@@ -88,7 +89,7 @@ def test_spark_runs_a_micro_batch_an_hour_by_default(spark, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage", ["commit lost", *(pytest.param(each, marks=pytest.mark.slow) for each in ("none", "checkpoint corrupt"))]
+    "damage", ["commit lost", *(pytest.param(each, marks=pytest.mark.slow) for each in ("none", *STARTING_OVER))]
 )
 def test_an_interrupted_replay_resumes_from_its_checkpoint(spark, tmp_path, monkeypatch, damage):
     duck, streamed = twins(tmp_path, town_flows(last="2024-01-02"))
@@ -110,9 +111,11 @@ def test_an_interrupted_replay_resumes_from_its_checkpoint(spark, tmp_path, monk
             (checkpoint / "commits" / name).unlink()
     if damage == "checkpoint corrupt":
         (checkpoint / "offsets/1").write_text("?")
+    if damage == "results lost":
+        checkpoint.with_name("batch-1").joinpath("results/rule_net_inflow.parquet").unlink()
 
     assert run(streamed, "2024-01-02", engine="spark", slice="8h").micro_batches == 3
-    assert released[4:] == ([-1, 0, 1, 2] if damage == "checkpoint corrupt" else [2])
+    assert released[4:] == ([-1, 0, 1, 2] if damage in STARTING_OVER else [2])
     run(duck, "2024-01-02")
     assert_same_results(duck, streamed)
 

@@ -45,7 +45,7 @@ def post_forgotten_report(outbox: Outbox, site: Site) -> None:
 
 def post_report(outbox: Outbox, site: Site, day: date) -> list[int]:
     """To each who has not had it. Return the messages' numbers."""
-    if (summary := report_summary(site, day)) is None:
+    if (summary := report_summary(site, day, refuse_newer=True)) is None:
         raise InputError(f"{day} has no report to send. Make it with waves run --day {day}.")
     if summary.written_at < site.calendar.span(day).end:
         raise InputError(f"the report of {day} was made before the day was over, and would take the morning's place.")

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from waves import clock
+from waves.errors import NewerFormat
 from waves.files import replacing
 from waves.report.alerts import DayAlerts
 from waves.report.editions import report_path
@@ -85,14 +86,18 @@ def store_summary(site: Site, summary: Summary) -> None:
         draft.write_text(summary.model_dump_json(), encoding="utf-8")
 
 
-def report_summary(site: Site, day: date) -> Summary | None:
-    """None if the day has no report, or one from another release."""
+def report_summary(site: Site, day: date, refuse_newer: bool = False) -> Summary | None:
+    """None if the day has no report, or one from another release, which must not hold back a list or a late notice."""
     # The summary is written first, and the pages may have failed.
     if not report_path(site, day).exists():
         return None
     try:
         return Summary.model_validate_json(_path(site, day).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError:
+        return None
+    except ValidationError as error:
+        if refuse_newer and (found := [each["input"] for each in error.errors() if each["loc"] == ("version",)]):
+            raise NewerFormat(_path(site, day), found[0]) from None
         return None
 
 

@@ -69,7 +69,7 @@ def _verdict(path: Path) -> str:
 
 def _stores(site: Site) -> Iterator[tuple[Path, str]]:
     """Each with the name of its schema."""
-    for path in sorted([*site.var.glob("*.sqlite"), *site.var.glob("lake/*.sqlite")]):
+    for path in sorted([*site.var.glob("*.sqlite"), *site.var.glob("lake/*.sqlite"), *site.var.glob("feeds/*.sqlite")]):
         schema = "archive" if path.stem == "live" else path.stem
         if (SQL / "migrations" / schema).is_dir():
             yield path, schema

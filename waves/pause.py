@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread, current_thread, main_thread
@@ -88,12 +88,11 @@ def serving(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def pausing(folder: Path, seconds: float) -> Iterator[bool]:
-    """Yield whether every command has let go of the site in that time. None has it again until the block ends."""
+def pausing(folder: Path, is_hopeless: Callable[[], bool]) -> Iterator[bool]:
+    """Yield whether every command has let go of the site in time. None has it again until the block ends."""
     with _request(folder).open("a") as request, _opened(folder) as descriptor:
         fcntl.flock(request, fcntl.LOCK_EX)
-        deadline = time.monotonic() + seconds
-        while not (is_alone := _take(descriptor)) and time.monotonic() < deadline:
+        while not (is_alone := _take(descriptor)) and not is_hopeless():
             time.sleep(_SECONDS_A_LOOK / 4)
         yield is_alone
 

@@ -33,6 +33,7 @@ SITE = WORK / "town"
 
 FEEDS = """
 CREATE FEED Roads AS RETURN "roads.rss"[TITLE CONTAINS "closed"]
+CREATE FEED Near AS RETURN "waves:alerts" JOIN WITH "roads.rss" LAST 9 ITEMS ON WINDOW.TITLE CONTAINS "closed"
 SUBSCRIBE TO Roads OUTPUT URL
 SUBSCRIBE TO Roads OUTPUT EMAIL "duty@example.org"
 """

@@ -32,7 +32,20 @@ def test_it_has_all_that_cannot_be_made_again_and_keeps_secrets_private(cli, fur
         *("site.toml", "rules.waves", "roads.roses", "roads.rss", "keys", "var")
     }
     assert {each.stem for each in (backup / "site/var").iterdir()} == {
-        *("lake", "journal", "accounts", "audit", "outbox", "runs", "amendments", "reports", "feeds", "passes", "later")
+        *(
+            "lake",
+            "journal",
+            "accounts",
+            "audit",
+            "outbox",
+            "runs",
+            "amendments",
+            "reports",
+            "feeds",
+            "passes",
+            "later",
+        ),
+        "context",
     }
     assert backup.stat().st_mode & 0o077 == 0
     cli("restore", copy := tmp_path / "copy", tmp_path / "shelf")

@@ -64,6 +64,7 @@ FORMATS = {
     "passes/*/status.json": (document("format"), lambda site: read_status(site.passes / "first")),
     "runs.sqlite": (database, lambda site: open_sqlite(site.var / "runs.sqlite", "runs")),
     "reviews.sqlite": (database, lambda site: open_sqlite(site.var / "reviews.sqlite", "reviews")),
+    "context.sqlite": (database, lambda site: open_sqlite(site.var / "context.sqlite", "context")),
     "collected.sqlite": (database, lambda site: open_sqlite(site.var / "collected.sqlite", "collected")),
 }
 

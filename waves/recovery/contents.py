@@ -19,7 +19,8 @@ SCHEMAS = {
     "var/journal.sqlite": "journal",
     "var/lake/live.sqlite": "archive",
     "var/feeds/feeds.sqlite": "feeds",
-    **{f"var/{name}.sqlite": name for name in ("collected", "reviews", "runs", "accounts", "audit", "outbox")},
+    **{f"var/{name}.sqlite": name for name in ("context", "collected", "reviews", "runs", "accounts", "audit")},
+    "var/outbox.sqlite": "outbox",
 }
 """Each comes before those that it rests on or is told by, so a copy made in this order refers to nothing missing."""
 

@@ -141,15 +141,19 @@ def _pause(folder: Path, paused: ExitStack) -> None:
     def is_busy() -> bool:
         return any(map(is_locked, [folder / "var" / "run.lock", *folder.glob("var/passes/*/.lock")]))
 
+    def is_late() -> bool:
+        return time.monotonic() > deadline
+
     while True:
         if is_busy():
             log.info("Waiting for the run, or the pass, on this site to end")
         while is_busy():
             time.sleep(0.2)
-        if paused.enter_context(pausing(folder, PATIENCE_S)):
+        deadline = time.monotonic() + PATIENCE_S
+        if paused.enter_context(pausing(folder, lambda: is_late() or is_busy())):
             return
         paused.close()
-        if not is_busy():
+        if is_late():
             raise WavesError(
                 f"a waves command has used this site for over {PATIENCE_S:g} s, so nothing was restored. "
                 "Let it end, or stop it, and try again."

@@ -74,8 +74,8 @@ class Desk:
             runner.result(30)
 
 
-def until(holds):
-    deadline = time.monotonic() + 60
+def until(holds, seconds=60):
+    deadline = time.monotonic() + seconds
     while not holds():
         assert time.monotonic() < deadline
         time.sleep(0.05)

@@ -87,6 +87,7 @@ def test_the_command_is_ready_and_stops_on_a_signal(desk):
         try:
             assert process.stdout.readline() == "ready\n"
             until(lambda: desk.written("A.rss") == ["one"])
+            until(lambda: any(node["passed"] for node in desk.listed("graph")["nodes"]), seconds=20)
             process.send_signal(signal.SIGTERM)
             assert process.wait(30) == 0
         finally:

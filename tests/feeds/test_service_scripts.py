@@ -11,6 +11,7 @@ import pytest
 
 from tests.feeds.desk import SHOUTING
 from tests.feeds.web import item, rss
+from tests.receivers import Hook
 from tests.test_docs import examples
 from waves.feeds.service import Actor, open_feeds
 
@@ -92,6 +93,11 @@ def test_unsubscribing(desk):
         ('SUBSCRIBE TO New APPLY "none.xsl" OUTPUT FILE "n.rss"', 1, "none.xsl: cannot be read"),
         ('CREATE MATERIALIZED FEED X AS RETURN New APPLY "none.xsl"', 1, "none.xsl: cannot be read"),
         ('SUBSCRIBE TO New OUTPUT FILE "x"; SUBSCRIBE TO Sport OUTPUT FILE "x"', 35, "file"),
+        (
+            'CREATE SOURCE X AS "x.xml"; SUBSCRIBE TO New OUTPUT FILE "./x.xml"',
+            29,
+            "is a source, and would be overwritten",
+        ),
         ('CREATE FEED X AS RETURN "ftp://127.0.0.1/x"', 25, "http or https"),
         ('CREATE FEED X AS RETURN "waves:weather"', 25, "no source waves:weather"),
         ('CREATE FEED X AS RETURN collection("categorie:sport")', 25, 'Did you mean "category"?'),
@@ -338,3 +344,14 @@ def test_a_state_that_is_moved_alone_keeps_its_scripts_and_takes_its_users_files
     desk.cli("feeds", "run", "--once", "--state", shutil.move(desk.state, desk.folder / "far" / "away"))
     assert desk.written("a.rss") == desk.written("far/away/outputs/duty/mine.rss") == ["one", "two"]
     assert not desk.state.exists()
+
+
+def test_a_subscription_tells_of_its_unsent_message_and_hides_its_token(desk):
+    with Hook() as hook:
+        hook.answers.append((500, {}))
+        desk.run(f'CREATE FEED A AS RETURN {desk.serve("a", "one")} SUBSCRIBE TO A OUTPUT WEBHOOK "{hook.url}?token=a"')
+        (row,) = desk.listed("subscriptions")
+        assert row["to"].endswith("?token=***") and "message 1 is not sent: the webhook answers 500" in row["error"]
+        desk.cli("outbox", "retry", desk.state)
+        desk.run()
+        assert not desk.listed("subscriptions")[0]["error"]

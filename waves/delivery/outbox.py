@@ -67,6 +67,11 @@ class Outbox:
         row = self._db.execute("SELECT state FROM keys JOIN messages ON id = message WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
 
+    def last_under(self, prefix: str) -> Message | None:
+        """The latest of those that have a key which begins so."""
+        clause = "id = (SELECT max(message) FROM keys WHERE key BETWEEN ?1 AND ?1 || char(0x10FFFF))"
+        return next(iter(self._messages(clause, prefix)), None)
+
     def add(self, keys: Sequence[str], envelope: Envelope, body: bytes) -> int | None:
         """Queue a message, unless one of its keys is known. Call it inside a transaction."""
         if any(map(self.state_of, keys)):

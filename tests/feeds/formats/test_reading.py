@@ -154,8 +154,8 @@ def test_broken_markup_loses_nothing():
 
 
 def test_links_in_a_file_start_from_the_feeds_own():
-    text = rss("<link>/a b</link>").replace("</title>", "</title><link>http://example.org</link>")
-    assert read(text, address="/feeds/a.xml").entries[0].link == "http://example.org/a%20b"
+    text = rss('<link>/a b"</link>').replace("</title>", "</title><link>http://example.org</link>")
+    assert read(text, address="/feeds/a.xml").entries[0].link == "http://example.org/a%20b%22"
     assert read(rss("<title>a</title><link>/a</link>"), address="/feeds/a.xml").entries[0].link is None
 
 

@@ -75,8 +75,9 @@ def test_a_transformation_must_give_an_item():
         (at_root('<xsl:value-of select="upper-case(.)"/>'), "line 3: Unregistered function.*XSLT 1.0"),
         (at_root('<xsl:message terminate="yes">No items</xsl:message>'), "No items"),
         (at_root('<xsl:apply-templates select="/"/>'), "recursion"),
+        (at_root("""<xsl:copy-of select="document('')"/>"""), "line 3: it opens another document"),
     ],
-    ids=["xml", "xpath", "function", "message", "recursion"],
+    ids=["xml", "xpath", "function", "message", "recursion", "document"],
 )
 def test_mistakes(body, message):
     with pytest.raises(InputError, match=f"^a.xsl.*{message}"):

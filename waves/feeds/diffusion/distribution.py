@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from waves.delivery.outbox import Outbox, open_outbox
+from waves.delivery.outbox import Outbox, open_outbox, outbox_path
 from waves.errors import InputError, WavesError
+from waves.feeds.acquisition import without_secrets
 from waves.feeds.acquisition.guard import Reach
 from waves.feeds.diffusion import targets
 from waves.feeds.diffusion.documents import latest_first, render, url_of, write_file
@@ -91,13 +92,17 @@ class Diffusion:
             return Standing(subscription.target, self._period(subscription), None, 0, None, None)
         where = url_of(subscription, outlet, self._around) if subscription.kind == "url" else outlet.file
         return Standing(
-            where or subscription.target,
+            where or without_secrets(subscription.target),
             self._period(subscription),
             outlet.delivered_at,
             outlet.items,
-            outlet.error,
+            outlet.error or self._unsent(outlet),
             outlet.secret if subscription.kind == "webhook" else None,
         )
+
+    def failures(self) -> list[str]:
+        """Of the outputs that could not be made. A message that waits in the outbox has been."""
+        return [outlet.error for outlet in self._outlets.all().values() if outlet.error]
 
     def owed(self) -> dict[int, int]:
         """For each subscription that is sent messages, the number of the last result that it has had."""
@@ -105,6 +110,13 @@ class Diffusion:
 
     def document(self, token: str) -> Served | None:
         return self._outlets.served(token)
+
+    def _unsent(self, outlet: Outlet) -> str | None:
+        if not (outlet.takes_messages and outbox_path(self._around.outbox_folder).exists()):
+            return None
+        with open_outbox(self._around.outbox_folder) as outbox:
+            last = outbox.last_under(f"{TOPIC} {outlet.token} ")
+        return f"message {last.id} is not sent: {last.error}" if last and last.error else None
 
     def _period(self, subscription: Subscription) -> int:
         return subscription.statement.every or getattr(self._around.settings.outputs, f"{subscription.kind}_every", 0)

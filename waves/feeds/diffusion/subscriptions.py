@@ -44,7 +44,7 @@ class Results(Protocol):
 @dataclass(frozen=True)
 class Standing:
     where: str
-    """The file's full path, the URL to read, or the recipient."""
+    """The file's full path, the URL to read, or the recipient, with no password."""
     every: int
     """The shortest time between two deliveries."""
     delivered_at: Instant | None

@@ -21,6 +21,7 @@ _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _C1 = re.compile("[\x80-\x9f]")
 _SPACES = re.compile(r"[ \t\r\n]+")
+_PERCENT_ENCODED = {ord(sign): f"%{ord(sign):02X}" for sign in ' "<>'}
 _TO_TEXT = nh3.Cleaner(tags=set(), clean_content_tags=_HIDDEN)
 
 
@@ -88,7 +89,7 @@ def safe_link(reference: str | None, base: str | None = None) -> str | None:
     except ValueError:
         return None
     is_whole = parts.netloc or parts.scheme in ("mailto", "tel")
-    return link.replace(" ", "%20") if parts.scheme in _SCHEMES and is_whole else None
+    return link.translate(_PERCENT_ENCODED) if parts.scheme in _SCHEMES and is_whole else None
 
 
 def language_tag(text: str | None) -> str | None:

@@ -14,6 +14,7 @@ from lxml import etree
 
 _XSL = "{http://www.w3.org/1999/XSL/Transform}"
 _NOISE = re.compile("(runtime|compilation|unknown) error|XPath evaluation returned|Templates:")
+_DENIED = re.compile("(read|write) rights for .* denied")
 _MEDIA_TYPES = {"html": "text/html", "text": "text/plain"}
 
 
@@ -35,7 +36,9 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         messages = dict.fromkeys(
             each.message.strip(". \n") for each in error.error_log if not _NOISE.match(each.message)
         )
-        return {"error": "; ".join(list(messages)[:2]) or str(error), "line": next(lines, None)}
+        said = "; ".join(list(messages)[:2]) or str(error)
+        # libxslt would name it by an address in memory.
+        return {"error": "it opens another document" if _DENIED.search(said) else said, "line": next(lines, None)}
     if sum(map(len, outputs)) > request["output_bytes"]:
         return {"error": f"it writes more than {request['output_bytes'] // 10**6} MB", "line": None}
     return {"outputs": [each.decode("latin-1") for each in outputs], "media_type": _media_type(sheet)}

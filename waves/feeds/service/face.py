@@ -21,7 +21,6 @@ from waves.feeds.language.statements import Drop, Statement
 from waves.feeds.service import opml, views
 from waves.feeds.service.moving import follow_move
 from waves.feeds.service.records import (
-    COMMAND,
     Actor,
     Change,
     Forbidden,
@@ -197,7 +196,7 @@ class Feeds:
                     return runner.once(publication, spares_recent)
             insert = "INSERT INTO requests VALUES (NULL, ?, ?)"
             request = request or self._db.execute(insert, (publication, spares_recent)).lastrowid
-        return [error for each in self.subscriptions(COMMAND) if (error := each.standing.error)]
+        return self.diffusion.failures()
 
     @contextmanager
     def _as_runner(self, seconds: float) -> Iterator[Runner | None]:
@@ -233,6 +232,7 @@ class Feeds:
         origin = Origin(actor, state.folder, base, str(base / file.name) if file else None, clock.now(), is_shared)
         edit = Edit(registry, state.addresses, origin)
         edit.apply(statements)
+        edit.check_files(state.directory(registry, health=()))
         changes = registry.changes()
         for number in registry.ended():
             diffusion.forget(number)

@@ -64,12 +64,14 @@ class Runner:
         return failures
 
     def run(self, stop: Event) -> None:
-        tidied_at, is_untidy = time.monotonic(), False
+        began = tidied_at = time.monotonic()
+        is_untidy = False
         try:
             while not stop.is_set():
                 started = time.monotonic()
                 is_untidy |= self._tick()
-                if is_untidy and started > tidied_at + _TIDY_SECONDS:
+                # Sooner at first, or the graph would be drawn with no counts.
+                if is_untidy and started > tidied_at + min(tidied_at - began, _TIDY_SECONDS):
                     self._tidy()
                     tidied_at, is_untidy = time.monotonic(), False
                 stop.wait(started + _TICK_SECONDS - time.monotonic())

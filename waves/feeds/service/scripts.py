@@ -1,5 +1,6 @@
 """Applies statements to the registry. The whole is checked at the end, so that a script's order is free."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from waves.feeds.formats import Stylesheet
 from waves.feeds.language.statements import CreateFeed, CreateSource, Drop, Output, Statement, Subscribe, Unsubscribe
 from waves.feeds.service.addresses import Addresses
 from waves.feeds.service.definitions import Definition, Shape
+from waves.feeds.service.directory import Directory
 from waves.feeds.service.integrity import flaws, read_by, spoken
 from waves.feeds.service.records import Actor, Change, Forbidden, Kind
 from waves.feeds.service.registry import Registry, Subscribed, spelt
@@ -68,6 +70,18 @@ class Edit:
         if self._origin.script and not all(isinstance(each, Drop | Unsubscribe) for each in statements):
             self._retire()
         self._check()
+
+    def check_files(self, directory: Directory) -> None:
+        """A slip of the pen must not write an output over a source."""
+        if not (written := {key[2]: each for key, each in self.subscribed.items() if each.output.kind == "file"}):
+            return
+        for spec in (spec for each in self._definitions.values() for spec in directory.specs_of(each)):
+            if not spec.is_web and (found := written.get(f"file {os.path.realpath(spec.address)}")):
+                with placed(found.at):
+                    raise InputError(
+                        "this file is a source, and would be overwritten. Choose another. "
+                        "To read a publication from another, use its name."
+                    )
 
     def _create(self, statement: CreateFeed | CreateSource) -> None:
         name, actor, origin = statement.name, self._actor, self._origin

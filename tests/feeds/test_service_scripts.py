@@ -318,7 +318,7 @@ def test_a_pass_in_which_every_source_fails_has_failed_and_loses_nothing(desk):
     desk.run(f'CREATE FEED A AS RETURN {desk.serve("a", "one")} | "absent.xml"; SUBSCRIBE TO A OUTPUT FILE "a.rss"')
     desk.web.put("/a", b"", status=500)
     told = desk.run(code=1).err
-    assert "answers 500" in told and "no source could be read" in told
+    assert "answers 500" in told and "No source could be read" in told
     assert desk.written("a.rss") == ["one"]
 
 

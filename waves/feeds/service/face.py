@@ -1,16 +1,15 @@
 """The paper's system manager (§3): all that the command and the console can ask. Each change is one transaction."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
-from filelock import FileLock, Timeout
-
 from waves import clock
 from waves.database import transaction
-from waves.errors import InputError, WavesError
+from waves.errors import InputError
 from waves.feeds.acquisition import Wrappers
 from waves.feeds.diffusion import Diffusion
 from waves.feeds.evaluation import Drawing
@@ -20,6 +19,7 @@ from waves.feeds.language import parse_script
 from waves.feeds.language.statements import Drop, Statement
 from waves.feeds.service import opml, views
 from waves.feeds.service.moving import follow_move
+from waves.feeds.service.passes import make_pass, run_until
 from waves.feeds.service.records import (
     Actor,
     Change,
@@ -32,7 +32,6 @@ from waves.feeds.service.records import (
     Unknown,
 )
 from waves.feeds.service.registry import Registry
-from waves.feeds.service.runner import Runner
 from waves.feeds.service.scripts import Edit, Origin
 from waves.feeds.service.searches import Search
 from waves.feeds.service.settings import FeedsSettings, adjust, adjustments
@@ -41,7 +40,7 @@ from waves.feeds.service.state import State, open_state
 from waves.files import is_locked
 from waves.site import Site
 
-_GLANCE_SECONDS = 0.2
+log = logging.getLogger(__name__)
 
 
 class Feeds:
@@ -155,7 +154,7 @@ class Feeds:
 
         A user of the console cannot have a source polled again within the shortest period.
         """
-        self._pass(Registry(self._db).find(actor, name).name, spares_recent=not actor.is_trusted)
+        make_pass(self._state, Registry(self._db).find(actor, name).name, spares_recent=not actor.is_trusted)
 
     def join_alerts(self) -> bool:
         """Bring the context of the site's alerts up to date. False if no publication gives them any."""
@@ -163,52 +162,22 @@ class Feeds:
             raise InputError("only a site has alerts. Give it with --site.")
         # Before the polls too, in case there is no time for them to end.
         if names := upkeep.join():
-            self._pass(" ".join(names))
+            make_pass(self._state, " ".join(names))
             upkeep.join()
         return bool(names)
 
     def run_once(self) -> list[str]:
-        """Poll every source that is in use, and write every output. Gives the outputs' failures.
-
-        A source that fails is no failure of the pass, unless they all do.
-        """
-        started, failures = clock.now(), self._pass(None)
+        """Poll every source that is in use, and write every output. Gives the failures: any output's, or all sources'."""
+        started, failures = clock.now(), make_pass(self._state, None)
         errors = [each.error for each in self._state.acquisition.health() if each.polled_at >= started]
         if errors and all(errors):
-            raise WavesError("no source could be read. The outputs keep what they had. See waves feeds sources.")
+            failures.append("No source could be read. The outputs keep what they had. See waves feeds sources.")
+            log.warning("%s", failures[-1])
         return failures
 
     def run(self, stop: Event, on_ready: Callable[[], None] = lambda: None) -> None:
         """Until `stop` is set. It follows the changes that others make meanwhile."""
-        with self._as_runner(5 * _GLANCE_SECONDS) as runner:
-            if not runner:
-                raise WavesError(f"the feeds of {self._state.folder} already have a runner, which takes up any change.")
-            on_ready()
-            runner.run(stop)
-
-    def _pass(self, publication: str | None, spares_recent: bool = False) -> list[str]:
-        """If the state has a runner, that one is asked to do it."""
-        request = None
-        while not request or self._db.execute("SELECT 1 FROM requests WHERE id = ?", (request,)).fetchall():
-            with self._as_runner(_GLANCE_SECONDS) as runner:
-                if runner:
-                    self._db.execute("DELETE FROM requests WHERE id = ?", (request,))
-                    return runner.once(publication, spares_recent)
-            insert = "INSERT INTO requests VALUES (NULL, ?, ?)"
-            request = request or self._db.execute(insert, (publication, spares_recent)).lastrowid
-        return self.diffusion.failures()
-
-    @contextmanager
-    def _as_runner(self, seconds: float) -> Iterator[Runner | None]:
-        try:
-            held = FileLock(self._state.lock).acquire(seconds)
-        except Timeout:
-            yield None
-        else:
-            with held:
-                with transaction(self._db):
-                    follow_move(self._state)
-                yield Runner(self._state)
+        run_until(self._state, stop, on_ready)
 
     @contextmanager
     def _editing(self) -> Iterator[Registry]:

@@ -167,7 +167,7 @@ class Feeds:
         return bool(names)
 
     def run_once(self) -> list[str]:
-        """Poll every source that is in use, and write every output. Gives the failures: any output's, or all sources'."""
+        """Poll every source in use, and write every output. Gives the failures: any output's, or all sources'."""
         started, failures = clock.now(), make_pass(self._state, None)
         errors = [each.error for each in self._state.acquisition.health() if each.polled_at >= started]
         if errors and all(errors):

@@ -47,8 +47,13 @@ def _work(arguments, dying_at, within, sender):
         connection.set_trace_callback(lambda statement: statement == "COMMIT" and step(statement))
         return connection
 
+    def audited(event, given):
+        """A draft is deleted even once it has been renamed, which changes nothing."""
+        if event in _CHANGES and (not os.path.isabs(given[0]) or os.path.lexists(given[0])):  # noqa: PTH117
+            step(event)
+
     sqlite3.connect = traced
-    sys.addaudithook(lambda event, _: event in _CHANGES and step(event))
+    sys.addaudithook(audited)
     main(arguments)
 
 

@@ -1,19 +1,25 @@
 """After each fault the run has completed or said what to do, and the next gives the undisturbed result."""
 
 import json
+import math
 import shutil
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 from tests.recovery.deaths import firsts, run_apart
 from tests.recovery.stored_sites import NEXT_DAY, flows
-from tests.sites import alerts, assert_same_results, deliver, manifest, readings, run, text_of
+from tests.sites import alerts, deliver, manifest, readings, run, text_of
 from tests.stores import Fuseki, Server, damage, set_triplestore
+from waves import load_site
+from waves.lake import Days, open_lake
 from waves.recovery import back_up
 from waves.site.triplestore import PASSWORD
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 MORNING = "--day", NEXT_DAY, "--engine", "duckdb"
@@ -25,16 +31,35 @@ OBJECTS = """
     ORDER BY ?title"""
 
 
+def rounded(value):
+    """The order of a sum may differ. The offset keeps readings' own decimals away from a tie."""
+    if isinstance(value, dict):
+        return {key: rounded(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [*map(rounded, value)]
+    return f"{value + math.pi / 1e8:.6f}" if isinstance(value, float) else value
+
+
 @pytest.fixture
 def morning(cli, furnished, tmp_path):
     """A site before a morning that also corrects two days, and a check of a copy that has been through a fault."""
+    # Each run would start a process to join them with its alerts.
+    shutil.rmtree(furnished / "var/feeds")
     cli("sparql", furnished, "ASK {}")
     deliver(furnished, flows()["2024-01-19":].add([0.5, 0, 0]), "next.csv")
     undisturbed = shutil.copytree(furnished, tmp_path / "undisturbed")
 
     def outcome(site):
         report = run(site, NEXT_DAY).report
+        with open_lake(load_site(site)) as lake:
+            span = lake.site.calendar.span(date(2024, 1, 1), date.fromisoformat(NEXT_DAY))
+            tables = {file.stem for file in lake.folder.glob("results/*/*.parquet")}
+            results = {
+                name: [row for part in Days(lake).results(name, span) for row in part.to_pylist()] for name in tables
+            }
         return {
+            "results": rounded(results),
+            "alerts": rounded(alerts(site)),
             "readings": readings(site, "2024-01-01", NEXT_DAY).to_csv(),
             "deliveries": manifest(site, "SELECT name, readings, refused_by FROM deliveries"),
             "graphs": cli("sparql", site, GRAPHS).out,
@@ -45,21 +70,20 @@ def morning(cli, furnished, tmp_path):
 
     def check(site):
         assert outcome(site) == expected
-        assert_same_results(undisturbed, site)
         cli("lake", "verify", site)
 
     expected = outcome(undisturbed)
-    assert "Water on Mill Lane" in expected["notes"] and expected["bursts"]
+    assert expected["results"]["sector_days"] and "Water on Mill Lane" in expected["notes"] and expected["bursts"]
     return furnished, check
 
 
-@pytest.mark.slow
-def test_a_kill_before_and_after_each_step_that_changes_the_disk(morning, tmp_path):
+@pytest.mark.parametrize("third", range(3))
+def test_a_kill_before_and_after_each_step_that_changes_the_disk(morning, tmp_path, third):
     start, check = morning
     steps, _ = run_apart(["run", shutil.copytree(start, tmp_path / "whole"), *MORNING])
     places = firsts(steps)
-    assert len(places) > 30
-    for place in places:
+    assert len(places) > 25
+    for place in places[third::3]:
         site = shutil.copytree(start, tmp_path / "killed")
         assert run_apart(["run", site, *MORNING], place)[1]
         print(steps[place])
@@ -82,7 +106,6 @@ def on_a_small_disk(work, stride, *arguments):
         yield work / str(number), code
 
 
-@pytest.mark.slow
 def test_a_disk_that_fills_during_a_run(morning, tmp_path):
     start, check = morning
     shutil.copytree(start, tmp_path / "work/start/town")
@@ -90,7 +113,6 @@ def test_a_disk_that_fills_during_a_run(morning, tmp_path):
         check(disk / "town")
 
 
-@pytest.mark.slow
 def test_a_disk_that_fills_during_a_backup(cli, furnished, tmp_path):
     first = back_up(furnished, tmp_path / "work/start/shelf")
     for disk, code in on_a_small_disk(tmp_path / "work", 2.5, "backup", furnished, "DISK/shelf", "--keep", "1"):
@@ -99,7 +121,6 @@ def test_a_disk_that_fills_during_a_backup(cli, furnished, tmp_path):
         cli("restore", furnished, only, "--dry-run")
 
 
-@pytest.mark.slow
 def test_a_disk_that_fills_during_a_restore(cli, furnished, tmp_path):
     back_up(furnished, tmp_path / "shelf")
     cli("alert", furnished, alerts(furnished)[-1]["id"], "--status", "repaired")
@@ -109,7 +130,7 @@ def test_a_disk_that_fills_during_a_restore(cli, furnished, tmp_path):
         cli("lake", "verify", disk / "town")
 
 
-@pytest.mark.parametrize("fault", ["deleted", pytest.param("damaged", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("fault", ["deleted", "damaged"])
 def test_an_embedded_triplestore_taken_away(cli, morning, fault):
     site, check = morning
     damage(site) if fault == "damaged" else shutil.rmtree(site / "var/triplestore")
@@ -117,7 +138,6 @@ def test_an_embedded_triplestore_taken_away(cli, morning, fault):
     check(site)
 
 
-@pytest.mark.slow
 def test_the_server_that_has_the_triplestore_dies_in_mid_publication(morning, monkeypatch):
     site, check = morning
     with Server(site) as server, monkeypatch.context() as patch:
@@ -127,7 +147,6 @@ def test_the_server_that_has_the_triplestore_dies_in_mid_publication(morning, mo
     check(site)
 
 
-@pytest.mark.slow
 def test_an_outside_triplestore_dies_in_mid_publication_and_comes_back_empty(cli, morning, tmp_path, monkeypatch):
     site, check = morning
     monkeypatch.setenv(PASSWORD, Fuseki.password)

@@ -22,6 +22,7 @@ from fleet import FIRST, QUERIES, READINGS_A_DAY, SECTORS, SENSORS, make_site
 from pyoxigraph import NamedNode, QuerySolutions, RdfFormat, Store
 
 from spark_jobs.backend import SparkBackend
+from spark_jobs.batches import as_readings
 from spark_jobs.session import spark_session
 from waves.engines.duckdb import DuckDBBackend
 from waves.filters import build_graph
@@ -102,7 +103,7 @@ def main() -> None:
         if "spark" not in options.skip:
             spark = spark_session({}, Path(work, "spark.log"))
             Readings(lake).write(span, Path(work, "readings.parquet"))
-            spark.read.parquet(f"{work}/readings.parquet").createOrReplaceTempView("readings")
+            as_readings(spark.read.parquet(f"{work}/readings.parquet")).createOrReplaceTempView("readings")
             spark.createDataFrame(FLEET).createOrReplaceTempView("fleet")
             backends["Spark"] = SparkBackend(spark)
 

@@ -5,13 +5,26 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
 
 from spark_jobs.seals import check_seal, seal
 from waves.files import flush, replacing
 from waves.filters import State, Step
 from waves.lake import Readings
+from waves.rdf.identifiers import EVENT_EPOCH_MS, EVENT_NUMBERS
 from waves.results import Results
 from waves.timeline import Instant, Span
+
+SLICE_SCHEMA = (
+    "sensor string, time long, value double, quality string, measures string, "
+    "since long, delivery int, duration double, number int"
+)
+_EVENT = f"CAST(CAST(time div 1000 - {EVENT_EPOCH_MS} AS DECIMAL(20, 0)) * {EVENT_NUMBERS} + number AS DECIMAL(20, 0))"
+
+
+def as_readings(slices: DataFrame) -> DataFrame:
+    """Spark has no unsigned integers, and is slow at decimals. So an event's id is made only if a rule asks for it."""
+    return slices.selectExpr("*", f"{_EVENT} AS event")
 
 
 class Batches:
@@ -23,6 +36,7 @@ class Batches:
         self.checkpoint = folder / "checkpoint"
         self._seals = folder / "seals"
         self.source.mkdir(parents=True, exist_ok=True)
+        self._last: dict[int, Step] = {}
 
     def release(self, batch: int, readings: Readings, span: Span) -> None:
         # Spark's file source ignores hidden files, so it never sees one half written.
@@ -46,7 +60,7 @@ class Batches:
         slices, saved = self.slices(), list(self.folder.glob("batch-*"))
         for path in [*(file for _, file in slices.values()), *saved]:
             check_seal(path, self._seals / path.name)
-        ends = dict(enumerate([start, *(self.state(batch).watermark for batch in range(len(saved)))], -1))
+        ends = dict(enumerate([start, *(self._watermark(batch) for batch in range(len(saved)))], -1))
         needed = {batch for batch, end in ends.items() if end > reach(ends[len(saved) - 1])}
         if (slices or saved) and (needed | ({len(saved) - 1} if saved else set())) - slices.keys():
             raise ValueError("a slice is missing")
@@ -62,17 +76,20 @@ class Batches:
         for part, tables in (("state", step.state.tables), ("results", step.results)):
             (draft / part).mkdir(parents=True)
             for name, table in tables.items():
-                pq.write_table(table, draft / part / f"{name}.parquet")
+                pq.write_table(table, draft / part / f"{name}.parquet", use_dictionary=False, write_statistics=False)
         (draft / "watermark").write_text(str(step.state.watermark))
         flush(draft)
         seal(draft, self._seals / f"batch-{batch}")
         draft.rename(self.folder / f"batch-{batch}")
-
-    def state(self, batch: int) -> State:
-        return State(int((self.folder / f"batch-{batch}" / "watermark").read_text()), self._tables(batch, "state"))
+        self._last = {batch: step}
 
     def step(self, batch: int) -> Step:
-        return Step(self.state(batch), self._tables(batch, "results"))
+        if batch in self._last:
+            return self._last[batch]
+        return Step(State(self._watermark(batch), self._tables(batch, "state")), self._tables(batch, "results"))
+
+    def _watermark(self, batch: int) -> Instant:
+        return int((self.folder / f"batch-{batch}" / "watermark").read_text())
 
     def _tables(self, batch: int, part: str) -> Results:
         return {file.stem: pq.ParquetFile(file).read() for file in (self.folder / f"batch-{batch}" / part).iterdir()}

@@ -18,9 +18,11 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
 from spark_jobs.backend import SparkBackend, literal_path
-from spark_jobs.batches import Batches
+from spark_jobs.batches import SLICE_SCHEMA, Batches, as_readings
 from spark_jobs.session import SPARK_ERRORS, failure_of, spark_session
+from waves.database import open_duckdb
 from waves.engines import Replay
+from waves.engines.duckdb import DuckDBBackend
 from waves.errors import WavesError
 from waves.filters import Step, advance
 from waves.lake import Readings
@@ -30,11 +32,6 @@ from waves.site import Site
 from waves.timeline import Span
 
 log = logging.getLogger(__name__)
-
-READINGS_SCHEMA = (
-    "sensor string, time long, value double, quality string, measures string, "
-    "since long, delivery int, event decimal(20, 0), duration double"
-)
 
 
 class SparkEngine:
@@ -100,7 +97,7 @@ def _started(spark: SparkSession, replay: Replay, batches: Batches) -> Iterator[
     if not released and (earlier := Span(replay.graph.reach(READINGS, start), start)):
         batches.release(-1, Readings(replay.lake), earlier)
     source = (
-        spark.readStream.schema(READINGS_SCHEMA)
+        spark.readStream.schema(SLICE_SCHEMA)
         .option("basePath", str(batches.source))
         .parquet(literal_path(batches.source))
     )
@@ -128,11 +125,16 @@ def _micro_batch(replay: Replay, batches: Batches, readings: DataFrame, batch: i
     if batches.is_done(batch):
         return
     spark, slices = readings.sparkSession, batches.slices()
-    state = batches.state(batch - 1) if batch else replay.state
+    state = batches.step(batch - 1).state if batch else replay.state
     reach = replay.graph.reach(READINGS, state.watermark)
-    if carried := [
-        literal_path(file) for each, (watermark, file) in slices.items() if each < batch and watermark > reach
-    ]:
-        readings = readings.union(spark.read.schema(READINGS_SCHEMA).parquet(*carried))
-    readings.createOrReplaceTempView(READINGS)
-    batches.save(batch, advance(replay.graph, state, slices[batch][0], SparkBackend(spark)))
+    carried = [literal_path(file) for each, (watermark, file) in slices.items() if each < batch and watermark > reach]
+    # Each rule would otherwise read and decode the slice again.
+    readings.persist()
+    try:
+        window = readings.union(spark.read.schema(SLICE_SCHEMA).parquet(*carried)) if carried else readings
+        as_readings(window).createOrReplaceTempView(READINGS)
+        with open_duckdb(replay.lake.scratch / "nearby") as db:
+            step = advance(replay.graph, state, slices[batch][0], SparkBackend(spark), DuckDBBackend(db))
+    finally:
+        readings.unpersist()
+    batches.save(batch, step)

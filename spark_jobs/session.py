@@ -33,6 +33,8 @@ _DEFAULTS = {
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     # Each BIND of a rule takes the analyser a round or two, and its default stops at 100.
     "spark.sql.analyzer.maxIterations": "2000",
+    # A micro-batch is cached for the few seconds that it takes.
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
     # Spark lists the source's folder this often while it waits for the clock. Its default is 10 ms.
     "spark.sql.streaming.pollingDelay": "25ms",
 }
@@ -47,6 +49,8 @@ _LOCAL = {
     "spark.driver.defaultJavaOptions": "-XX:GCTimeRatio=4",
     # With Spark's default of 200 partitions, a micro-batch spends its time starting empty tasks.
     "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
+    # With so few partitions there is nothing to adapt, and it plans each query again at every stage.
+    "spark.sql.adaptive.enabled": "false",
 }
 
 

@@ -28,6 +28,11 @@ FROM NAMED WINDOW <w> ON <stream/S-flow> [RANGE PT20H STEP PT12H]
 WHERE { WINDOW <w> { [] sosa:madeBySensor ?sensor ; sosa:hasSimpleResult ?v } }
 GROUP BY ?sensor
 """
+EVENTS = """
+PREFIX sosa: <http://www.w3.org/ns/sosa/>
+SELECT ?observation FROM NAMED WINDOW <w> ON <stream/S-flow> [RANGE PT24H STEP PT24H]
+WHERE { WINDOW <w> { ?observation sosa:hasSimpleResult ?v } }
+"""
 STARTING_OVER = "checkpoint corrupt", "results lost"
 
 
@@ -53,6 +58,7 @@ def test_both_engines_give_the_same_results_and_hand_state_to_each_other(spark, 
     for site in (duck, streamed):
         (site / "rules").mkdir()
         (site / "rules/sliding.rspql").write_text(SLIDING)
+        (site / "rules/events.rspql").write_text(EVENTS)
     run(duck, "2024-10-10", "2024-10-28")
     assert run(streamed, "2024-10-27", engine="spark", slice="270min").micro_batches == 6
     run(streamed, "2024-10-28")
@@ -82,10 +88,25 @@ def test_spark_runs_a_micro_batch_an_hour_by_default(spark, tmp_path):
     spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
     spark.streams.removeListener(listener)
     assert (done.micro_batches, done.readings) == (23, 46)
-    # Spark counts the two readings of a batch once for each rule that scans them: net-inflow and sensor-hours.
-    assert seen == dict.fromkeys(range(23), 4)
+    assert seen == dict.fromkeys(range(23), 2)
+    assert sum(seen.values()) == done.readings
     run(duck, "2024-03-31")
     assert_same_results(duck, streamed)
+
+
+def test_rules_that_share_a_plan_give_spark_no_more_work(spark, tmp_path):
+    def jobs(rules):
+        site = make_site(tmp_path / str(rules))
+        deliver(site, town_flows(last="2024-01-01"))
+        lines = (f"alert high-{n} when avg(flow) over 1 h > {60 + n} m3/h per sensor" for n in range(rules))
+        (site / "rules.waves").write_text("\n".join(lines))
+        scheduler = spark._jsc.sc().dagScheduler()
+        before = scheduler.numTotalJobs()
+        run(site, "2024-01-01", engine="spark", slice="1d")
+        assert [alert["kind"] for alert in alerts(site)] == ["rule"] * rules
+        return scheduler.numTotalJobs() - before
+
+    assert jobs(12) == jobs(2) > 0
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ from waves.filters.feedback import Excluder
 from waves.filters.graph import FilterGraph
 from waves.filters.rules import Rule, rule_table
 from waves.filters.watches import Watch
-from waves.query import Backend
+from waves.query import Backend, Plan
 from waves.query.backend import QueryFailed, TooSlow
+from waves.query.streams import READINGS
 from waves.results import ALERTS, END, EXCLUSIONS, FAILURES, Results, alert_table, combine, conform, ending_in
 from waves.timeline import DAY, TIMESTAMP, Instant, Span
 
@@ -38,27 +39,43 @@ class Step:
     """Of the windows that ended in the step, with each detector's state at each midnight passed."""
 
 
-def advance(graph: FilterGraph, state: State, watermark: Instant, backend: Backend) -> Step:
+@dataclass(frozen=True)
+class _Backends:
+    engine: Backend
+    nearby: Backend
+
+    def evaluate(self, plan: Plan, span: Span, tables: Results, limit: int) -> pa.Table:
+        backend = self.engine if plan.is_general or READINGS in plan.program.reads else self.nearby
+        with backend.within(limit) if limit else nullcontext():
+            return plan.evaluate(span, tables, backend)
+
+
+def advance(
+    graph: FilterGraph, state: State, watermark: Instant, backend: Backend, nearby: Backend | None = None
+) -> Step:
     """Evaluate every window that ends after the state's watermark, and at or before the new one.
+
+    SQL that reads only other plans' results runs on `nearby`, if given, since those are in this process already.
 
     Feedback holds from the midnight at which it is given, and a failure counts for its own day. Both are rare, so a
     long step bets that there is neither, and is done again a day at a time if there was.
     """
-    whole = _advance(graph.given(state.tables), state, watermark, backend)
+    backends = _Backends(backend, nearby or backend)
+    whole = _advance(graph.given(state.tables), state, watermark, backends)
     midnights = graph.calendar.midnights(Span(state.watermark, watermark - 1))
     has_failed = not set(whole.results[FAILURES]["rule"].to_pylist()) <= {name for name, _ in graph.failures}
     if not midnights or graph.with_exclusions is None or not (has_failed or _has_fed_back(graph, state, whole)):
         return whole
     days = []
     for end in (*midnights, watermark):
-        days.append(_advance(graph.given(state.tables), state, end, backend))
+        days.append(_advance(graph.given(state.tables), state, end, backends))
         state = days[-1].state
     return Step(state, combine(day.results for day in days))
 
 
 def advance_part(part: FilterGraph, state: State, watermark: Instant, backend: Backend, inputs: Results) -> Step:
     """The same for some of a graph's filters, given the results of the rules that they read."""
-    return _advance(part, state, watermark, backend, inputs)
+    return _advance(part, state, watermark, _Backends(backend, backend), inputs)
 
 
 def _has_fed_back(graph: FilterGraph, before: State, step: Step) -> bool:
@@ -68,7 +85,7 @@ def _has_fed_back(graph: FilterGraph, before: State, step: Step) -> bool:
 
 
 def _advance(
-    graph: FilterGraph, state: State, watermark: Instant, backend: Backend, inputs: Results | None = None
+    graph: FilterGraph, state: State, watermark: Instant, backends: _Backends, inputs: Results | None = None
 ) -> Step:
     span = Span(state.watermark, watermark)
     tables = dict(inputs or {})
@@ -84,7 +101,7 @@ def _advance(
             failed[rule.name] = f"it reads {broken[0]}, which has failed."
         else:
             try:
-                rows = _evaluate(graph, rule, span, tables, backend)
+                rows = _evaluate(graph, rule, span, tables, backends)
             except (QueryFailed, InputError) as error:
                 # A built-in rule has no fault of its own, and a new attempt may well succeed.
                 if rule.file.parent == BUILT_IN:
@@ -114,12 +131,11 @@ def _advance(
     return Step(State(watermark, kept), combine([*parts, {FAILURES: pa.Table.from_pylist(failures, _FAILURES)}]))
 
 
-def _evaluate(graph: FilterGraph, rule: Rule, span: Span, tables: Results, backend: Backend) -> pa.Table:
+def _evaluate(graph: FilterGraph, rule: Rule, span: Span, tables: Results, backends: _Backends) -> pa.Table:
     limit = 0 if rule.file.parent == BUILT_IN else graph.rule_timeout * max(1, round((span.end - span.start) / DAY))
-    with backend.within(limit) if limit else nullcontext():
-        for name in sorted(rule.plan.program.reads & graph.shared.keys() - tables.keys()):
-            tables[name] = graph.shared[name].evaluate(span, tables, backend)
-        rows = rule.plan.evaluate(span, tables, backend)
+    for name in sorted(rule.plan.program.reads & graph.shared.keys() - tables.keys()):
+        tables[name] = backends.evaluate(graph.shared[name], span, tables, limit)
+    rows = backends.evaluate(rule.plan, span, tables, limit)
     for watch in graph.watches:
         # On the general path, types are known only now.
         if watch.rule is rule and rule.plan.is_general:

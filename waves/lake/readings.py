@@ -10,6 +10,7 @@ from waves.lake.bindings import Bindings, Query
 from waves.lake.cleaning import Cleaner
 from waves.lake.shelves import SCHEMA
 from waves.lake.store import NETWORK, Lake
+from waves.rdf.identifiers import EVENT_NUMBERS
 from waves.timeline import Span
 
 _FOR_RULES = "SELECT * EXCLUDE (raw, reason) FROM"
@@ -46,10 +47,10 @@ class Readings:
         self._lake.db.execute(f"CREATE OR REPLACE TEMP TABLE readings AS {_FOR_RULES} ({query})", parameters)
 
     def write(self, span: Span, path: Path) -> None:
+        """As Parquet. In place of its `event`, a reading has its sensor's `number`, which takes far less room."""
         query, parameters = self.cleaned(span)
-        self._lake.db.execute(
-            f"COPY ({_FOR_RULES} ({query})) TO $path (FORMAT parquet)", {**parameters, "path": str(path)}
-        )
+        rows = f"SELECT * EXCLUDE (raw, reason, event), (event % {EVENT_NUMBERS})::INT AS number FROM ({query})"
+        self._lake.db.execute(f"COPY ({rows}) TO $path (FORMAT parquet)", {**parameters, "path": str(path)})
 
     def count(self, span: Span) -> int:
         """Those that were delivered, not those that cleaning adds."""

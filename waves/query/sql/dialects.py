@@ -59,6 +59,7 @@ DUCKDB = Dialect(
         "STRSTARTS": "starts_with({0}, {1})",
         "STRENDS": "ends_with({0}, {1})",
         "quotient": "({0} // {1})",
+        "bound": "{0}",
         "series": "unnest(generate_series({0}, {1}, {2}))",
         "tuple": "row({0})",
         "join sorted": "string_agg({0}{1}, {2} ORDER BY {1})",
@@ -86,6 +87,9 @@ SPARK = Dialect(
         "STRSTARTS": "startswith({0}, {1})",
         "STRENDS": "endswith({0}, {1})",
         "quotient": "({0} div {1})",
+        # Spark writes a number into the code that it generates, and an array beside it. With a step's bounds in an
+        # array that it cannot fold, all steps share one class, which the JVM then compiles once.
+        "bound": "array({0})[CAST({1} * 0 AS INT)]",
         "series": "explode(sequence({0}, {1}, {2}))",
         "tuple": "struct({0})",
         "join sorted": "array_join(array_sort(array_agg({0}{1})), {2})",

@@ -110,7 +110,8 @@ class Generator(Joins):
         position, window = next(each for each in enumerate(self.windows.windows) if each[1].name == node.window)
         self.tables.add(stream.table)
         source, conditions, time = stream_rows(stream, alias, self.dialect)
-        conditions += [f"{time} >= $since{position}", f"{time} < $last"]
+        since, last = (self.dialect("bound", each, time) for each in (f"$since{position}", "$last"))
+        conditions += [f"{time} >= {since}", f"{time} < {last}"]
         columns: dict[Var, Value] = {}
         events = Relation(source, columns, {TIME: time}, window)
         for term, term_map in node.matches:

@@ -4,6 +4,10 @@
 CREATE TABLE revision (number INTEGER NOT NULL);
 INSERT INTO revision VALUES (0);
 
+-- The folder that this database was last used in, which is how a move is noticed.
+CREATE TABLE home (folder TEXT NOT NULL);
+INSERT INTO home VALUES ('');
+
 -- Publications and named sources, each as the statement that made it.
 CREATE TABLE definitions (
     name       TEXT PRIMARY KEY,
@@ -34,7 +38,8 @@ CREATE TABLE subscriptions (
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- Polls asked of the runner: of some publications' sources or, with none, a whole pass. Deleted when done.
-CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, publication TEXT);
+-- `spares_recent` leaves out those that have just been polled.
+CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, publication TEXT, spares_recent INTEGER NOT NULL);
 
 -- Stored once, however many results and windows hold it, and deleted when nothing does.
 CREATE TABLE items (

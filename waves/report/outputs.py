@@ -48,18 +48,18 @@ def _write_day(lake: Lake, graph: FilterGraph, outputs: list[Output], day: date,
                 texts = stream_text(query, [answers_of(rule.plan, span, results)], graph.calendar, rule.plan.output)
                 file.writelines(map(str.encode, texts))
             else:
-                rows = _plain_table(graph, rule, results).to_reader()
+                rows = plain_table(graph, rule, results).to_reader()
                 write_table(rows, FORMS[path.suffix[1:]], file, graph.calendar.zone)
 
 
 def plain_rows(graph: FilterGraph, rule: Rule, results: pa.Table) -> Iterator[list[Any]]:
     """A header, then each result in Python's values, to be shown."""
-    table = _plain_table(graph, rule, results)
+    table = plain_table(graph, rule, results)
     yield table.column_names
     yield from map(list, zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
-def _plain_table(graph: FilterGraph, rule: Rule, results: pa.Table) -> pa.Table:
+def plain_table(graph: FilterGraph, rule: Rule, results: pa.Table) -> pa.Table:
     columns, mapping = rule.plan.columns, rule.plan.mapping
     headings = {START: "window_start", END: "window_end"} | {
         source.name: name

@@ -15,4 +15,6 @@ def furnished(last_release, tmp_path):
     """A site with every kind of store. Its feed's source is a file that is no longer there."""
     site = shutil.copytree(last_release / "site", tmp_path / "town")
     (site / "inbox").mkdir()
+    # With it, each run would start a process for the feeds.
+    (site / "var/context.sqlite").unlink()
     return site

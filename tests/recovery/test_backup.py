@@ -6,6 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from threading import Event
 
+import pytest
+
 import waves
 from tests.keeping.lakes import spoil
 from tests.recovery.stored_sites import NEXT_DAY, flows
@@ -44,8 +46,7 @@ def test_it_has_all_that_cannot_be_made_again_and_keeps_secrets_private(cli, fur
             "feeds",
             "passes",
             "later",
-        ),
-        "context",
+        )
     }
     assert backup.stat().st_mode & 0o077 == 0
     cli("restore", copy := tmp_path / "copy", tmp_path / "shelf")
@@ -69,6 +70,7 @@ def test_a_later_one_shares_what_has_not_changed_but_not_what_has_decayed(cli, f
     assert all("has all its" in cli("restore", furnished, each, "--dry-run").out for each in (second.folder, third))
 
 
+@pytest.mark.slow
 def test_it_waits_for_a_run_and_has_what_the_run_made_and_each_note_whole(cli, furnished, tmp_path, monkeypatch):
     site, stop, burst = waves.load_site(furnished), Event(), alerts(furnished)[-1]["id"]
 

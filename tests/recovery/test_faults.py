@@ -43,9 +43,6 @@ def rounded(value):
 @pytest.fixture
 def morning(cli, furnished, tmp_path):
     """A site before a morning that also corrects two days, and a check of a copy that has been through a fault."""
-    # Each run would start a process to join them with its alerts.
-    shutil.rmtree(furnished / "var/feeds")
-    (furnished / "var/context.sqlite").unlink()
     cli("sparql", furnished, "ASK {}")
     deliver(furnished, flows()["2024-01-19":].add([0.5, 0, 0]), "next.csv")
     undisturbed = shutil.copytree(furnished, tmp_path / "undisturbed")

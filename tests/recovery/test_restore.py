@@ -13,6 +13,7 @@ from tests.receivers import Mailbox, recipient
 from tests.recovery.deaths import firsts, run_apart
 from tests.recovery.stored_sites import NEXT_DAY, flows
 from tests.sites import TOWN, alerts, commits, deliver, make_site, run
+from tests.stores import set_triplestore
 from waves import clock
 from waves.access.audit import list_changes
 from waves.pause import using
@@ -73,6 +74,14 @@ def test_nothing_changes_if_the_backup_is_altered_or_a_command_goes_on(cli, furn
     assert not (furnished / "var/restoring").exists()
 
 
+def test_a_copy_leaves_the_outside_triplestore_to_its_original(cli, tmp_path, shelf):
+    with Web() as web:
+        set_triplestore(site := make_site(tmp_path / "town"), f'url = "{web.put("/water", b"")}"')
+        back_up(site, shelf)
+        assert "is left alone" in cli("restore", tmp_path / "copy", shelf).err
+        assert web.statuses("/water") == []
+
+
 def test_access_that_comes_back_is_told_and_the_audit_log_is_kept(cli, furnished, shelf):
     back_up(furnished, shelf)
     cli("token", "revoke", furnished, 1)
@@ -83,7 +92,7 @@ def test_access_that_comes_back_is_told_and_the_audit_log_is_kept(cli, furnished
     assert actions == ["waves restore", "waves token revoke", "waves token add", "waves user add"]
 
 
-@pytest.mark.parametrize("witness", ["the site", "a later backup"])
+@pytest.mark.parametrize("witness", ["the site", pytest.param("a later backup", marks=pytest.mark.slow)])
 def test_what_was_purged_since_does_not_come_back(cli, tmp_path, shelf, witness):
     site = site_with_a_customer(tmp_path / "town")
     (site / "inbox/odd.csv").write_text("Qwyjibo complains\n")

@@ -7,7 +7,9 @@ import pytest
 from tests.consoles import open_console
 from tests.recovery.stored_sites import DAY, NEXT_DAY, PASSWORD, RELEASES, answers_of, flows, unpack
 from tests.sites import alerts, commits, deliver, run
+from waves import load_site
 from waves.quickview.status import read_status
+from waves.serving.context import context_of
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda file: file.name)
@@ -18,6 +20,7 @@ def test_a_stored_site_gives_its_answers_and_runs_its_next_morning(cli, tmp_path
     assert answers_of(site, lambda *arguments: cli(*arguments).out) == answers
     cli("lake", "verify", site)
     assert read_status(site / "var/passes/first").state == "finished"
+    assert context_of(load_site(site), answers["noted"])[answers["noted"][0]][0].title == "Mill Lane is closed"
     with open_console(site) as console:
         client = console.client()
         form = dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', client.get("/sign-in").text))

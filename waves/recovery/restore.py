@@ -23,6 +23,7 @@ from waves.recovery.contents import SCHEMAS, copy_file, entry_of, own_paths, sta
 from waves.recovery.hindsight import apply_hindsight
 from waves.recovery.records import RECORD, Backup, backups_in, name_at
 from waves.serving.rebuild import rebuild_store
+from waves.serving.remote import outside_store
 from waves.site import load_site
 from waves.site.layout import REPLACED, RESTORED, stays
 from waves.site.swap import commit_restore, finish_restore, staging_of
@@ -49,7 +50,8 @@ def restore(folder: Path, place: Path) -> tuple[Backup, Path | None]:
     """From a backup, or the last in a folder of them. Return it, and where what it replaced is, as another backup."""
     backup, folder = _find(place), (folder.parent if folder.name == "site.toml" else folder).resolve()
     name, var = _name_of_target(folder, backup), folder / "var"
-    folder.mkdir(parents=True, exist_ok=True)
+    if is_new := not (folder / "site.toml").exists():
+        (folder / "inbox").mkdir(parents=True, exist_ok=True)
     var.mkdir(backup.folders.get("var", 0o777) | 0o700, exist_ok=True)
     with exclusive(var / "restore.lock", "another restore of this site"):
         finish_restore(folder)
@@ -62,7 +64,7 @@ def restore(folder: Path, place: Path) -> tuple[Backup, Path | None]:
                 later = [each for each in backups_in(backup.folder.parent) if each.name > backup.folder.name]
                 cautions = apply_hindsight(backup, staging / "new", folder, *(each / "site" for each in later[-1:]))
                 replaced = Backup(_swap_in(folder, backup), name, clock.now())
-            _publish(folder)
+            _publish(folder, is_new)
         for caution in cautions:
             log.warning("%s", caution)
         return backup, _seal(replaced)
@@ -184,9 +186,13 @@ def _swap_in(folder: Path, backup: Backup) -> Path:
     return commit_restore(folder, name, written, removed)
 
 
-def _publish(folder: Path) -> None:
+def _publish(folder: Path, is_new: bool) -> None:
     try:
-        rebuild_store(load_site(folder))
+        site = load_site(folder)
+        if is_new and outside_store(site):
+            log.warning("The outside triplestore is left alone, in case another site has it. waves rebuild fills it.")
+        else:
+            rebuild_store(site)
     except (WavesError, OSError, sqlite3.Error) as error:
         log.warning("%s\nThe site is restored, but not its triplestore. Mend that, and run waves rebuild.", error)
 

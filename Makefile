@@ -27,6 +27,8 @@ demo: .venv/installed java
 	$(BIN)/waves demo
 
 test: .venv/installed java redis mosquitto sshd browser pango libfec
+	@# The tests start the command hundreds of times, and Python may have been told to keep no bytecode.
+	$(BIN)/python -m compileall -q waves streaming spark_jobs
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup
 
 test-all: test

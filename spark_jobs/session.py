@@ -38,6 +38,12 @@ _DEFAULTS = {
     # Spark lists the source's folder this often while it waits for the clock. Its default is 10 ms.
     "spark.sql.streaming.pollingDelay": "25ms",
 }
+# Twenty times Java's thresholds. Code that handles rows still passes them at once, and Spark's planner, whose
+# optimisation took more than all the queries, mostly does not.
+_PATIENT_COMPILER = (
+    "-XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000 "
+    "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=800000"
+)
 _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -46,7 +52,9 @@ _LOCAL = {
     "spark.sql.warehouse.dir": tempfile.gettempdir(),
     # Each task takes pages of 64 MB by default, and the JVM would sooner grow its heap than collect them.
     "spark.buffer.pageSize": "2m",
-    "spark.driver.defaultJavaOptions": "-XX:GCTimeRatio=4",
+    "spark.driver.defaultJavaOptions": f"-XX:GCTimeRatio=4 {_PATIENT_COMPILER}",
+    # A slice is a few megabytes and yet a second of work. Spark would give all under 4 MB to one task.
+    "spark.sql.files.openCostInBytes": "256k",
     # With Spark's default of 200 partitions, a micro-batch spends its time starting empty tasks.
     "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
     # With so few partitions there is nothing to adapt, and it plans each query again at every stage.

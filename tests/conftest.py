@@ -11,6 +11,8 @@ from tests.servers import make_live_site, new_broker, new_redis
 from waves.cli import main
 
 DATA = Path(os.environ.get("WAVES_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+# On a test's few rows, Java's optimising compiler takes more time than all the rest.
+QUICK_JAVA = "-XX:TieredStopAtLevel=1"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -51,7 +53,7 @@ def spark(tmp_path_factory):
     """The one session of the test run. The Spark engine finds it already started."""
     from spark_jobs.session import spark_session
 
-    return spark_session({}, tmp_path_factory.mktemp("spark") / "spark.log")
+    return spark_session({"driver.extraJavaOptions": QUICK_JAVA}, tmp_path_factory.mktemp("spark") / "spark.log")
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.conftest import QUICK_JAVA
 from tests.sites import TOWN, deliver, make_site, manifest, text_of, town_flows
 
 TASKS = ("wait_for_exports", "ingest", "replay", "publish", "report")
@@ -78,7 +79,8 @@ class Airflow:
 
 
 def test_the_dag_runs_yesterday_on_spark_and_the_report_appears(cli, tmp_path):
-    deliver(site := make_site(tmp_path / "site"), town_flows(burst="2024-01-20 03:00"))
+    site = make_site(tmp_path / "site", TOWN + f'[spark]\ndriver.extraJavaOptions = "{QUICK_JAVA}"')
+    deliver(site, town_flows(burst="2024-01-20 03:00"))
     airflow = Airflow(tmp_path / "airflow", site, cli("dags").out.strip())
     airflow("dags", "test", "waves_town", "2024-01-21T06:00:00+01:00")
 

@@ -82,8 +82,8 @@ def test_a_new_site_is_not_late_until_its_run_fails(site, it_is, told):
     report_on(site, date(2024, 1, 19))
     with suppress(OSError), step(site, "ingest"):
         assert told("14:01") == []
-        raise OSError("No space left on device")
-    assert "No space left on device" in told("14:02")[0]
+        raise OSError("Read-only file system")
+    assert "Read-only file system" in told("14:02")[0]
 
 
 @pytest.mark.parametrize("days", [[date(2019, 1, 1)], [date(2024, 1, 19), DAY]], ids=["history", "in time"])
@@ -119,5 +119,5 @@ def test_a_report_whose_page_could_not_be_written_is_late(site, it_is, told):
     with suppress(OSError), step(site, "report"):
         report_on(site, DAY)
         report_path(site, DAY).unlink()
-        raise OSError("No space left on device")
-    assert ["No space left on device" in notice for notice in told("09:00")] == [True]
+        raise OSError("Read-only file system")
+    assert ["Read-only file system" in notice for notice in told("09:00")] == [True]

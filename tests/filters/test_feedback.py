@@ -64,6 +64,7 @@ def test_a_day_at_a_time_gives_the_same_and_each_report_tells(town, tmp_path):
     assert "&lt;frozen&gt;" in reports[1].read_text()
 
 
+@pytest.mark.slow
 def test_spark_gives_the_same(spark, town, tmp_path):
     streamed = make_town(tmp_path / "streamed")
     run(streamed, "2024-01-02", "2024-01-03", engine="spark")

@@ -78,7 +78,8 @@ def test_an_alias_shares_its_facts_and_no_meter_counts_twice(cli, town):
     assert results(town, "rule_net_inflow").equals(before)
 
     (town / "knowledge/gis.ttl").write_text(WATER + "<gis:42> owl:sameAs <sensor/F1>, <sensor/F2> .")
-    assert "gis.ttl, line 11: owl:sameAs makes one thing of" in cli("check", town, code=2).err
+    line = WATER.count("\n") + 1
+    assert f"gis.ttl, line {line}: owl:sameAs makes one thing of" in cli("check", town, code=2).err
 
 
 def test_a_transitive_property_of_events_takes_the_general_path(cli, town):

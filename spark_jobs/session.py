@@ -52,7 +52,7 @@ _LOCAL = {
     "spark.sql.warehouse.dir": tempfile.gettempdir(),
     # Each task takes pages of 64 MB by default, and the JVM would sooner grow its heap than collect them.
     "spark.buffer.pageSize": "2m",
-    "spark.driver.defaultJavaOptions": f"-XX:GCTimeRatio=4 {_PATIENT_COMPILER}",
+    "spark.driver.defaultJavaOptions": f"-XX:+UseParallelGC -XX:GCTimeRatio=4 {_PATIENT_COMPILER}",
     # A slice is a few megabytes and yet a second of work. Spark would give all under 4 MB to one task.
     "spark.sql.files.openCostInBytes": "256k",
     # With Spark's default of 200 partitions, a micro-batch spends its time starting empty tasks.

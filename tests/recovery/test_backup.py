@@ -103,7 +103,7 @@ def test_it_waits_for_a_run_and_has_what_the_run_made_and_each_note_whole(cli, f
 def test_a_damaged_site_is_copied_and_told_and_costs_no_earlier_backup(cli, furnished, tmp_path):
     good = back_up(furnished, shelf := tmp_path / "shelf")
     spoil(raw_exports(furnished)[0])
-    shutil.rmtree(next(furnished.glob("var/lake/readings/*")))
+    next(furnished.glob("var/lake/readings/**/*.parquet")).unlink()
     spoil(furnished / "var/runs.sqlite", b"?" * 4096)
     (furnished / "site.toml").write_text("name =")
     said = cli("backup", furnished, shelf, "--keep", 1, code=1).err

@@ -71,7 +71,7 @@ def test_a_meters_missing_hours_count_at_its_own_rate_or_not_at_all(cli, site):
 
 
 def test_the_manuals_ledger(cli, site, tmp_path):
-    page = (Path(__file__).parents[2] / "docs/balance.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/balance.md").read_text(encoding="utf-8")
     (tmp_path / "ledger.csv").write_text(re.search(r"```csv\n(.*?)```", page, re.S)[1])
     table = cli("balance", site, *DAYS, "--by", "day", "--volumes", tmp_path / "ledger.csv").out
     assert re.search(r"System input, m3 +1,680 +1,610", table)

@@ -155,8 +155,12 @@ def test_a_broken_file_leaves_the_thesaurus_as_it_was(catalog, caplog):
 
 def test_the_manuals_examples(cli, catalog):
     enter(catalog, "inbox/jan.csv", "Un renard", ["time", "F1"], kind="export", format="csv")
-    know(catalog, examples("docs/search.md", "turtle")[0])
-    lines = examples("docs/search.md", "sh")[0].replace("riverside", shlex.quote(str(catalog.site.folder))).splitlines()
+    know(catalog, examples("docs/reference/catalog.md#search-tags-and-links", "turtle")[0])
+    lines = (
+        examples("docs/reference/catalog.md#search-tags-and-links", "sh")[0]
+        .replace("riverside", shlex.quote(str(catalog.site.folder)))
+        .splitlines()
+    )
     printed = [cli(*shlex.split(line, comments=True)[1:]).out for line in lines]
     assert "Un [renard]" in printed[0] and "inbox/jan.csv" in printed[1]
     assert "checked" in printed[3] and "checked" not in printed[4] and "joint suintant" in printed[5]

@@ -170,7 +170,7 @@ def test_a_join_compares_fields_and_dates():
 
 
 def test_the_manual_s_examples_are_true():
-    page = (Path(__file__).parents[2] / "docs" / "feed-language.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/feed-language.md").read_text(encoding="utf-8")
     assert [len(parse_script(script)) for script in re.findall(r"```sql\n(.*?)```", page, re.S)] == [3, 1, 1]
     rows = re.findall(r'^\| `((?:TITLE|KEYWORDS) .*".*)` \| (.+) \| (.+) \|$', page, re.M)
     assert len(rows) == 9

@@ -298,12 +298,12 @@ def test_the_manual(desk, monkeypatch):
     monkeypatch.chdir(desk.folder)
     desk.serve("culture.xml", "Cannes opens", "Rain")
     desk.serve("films.atom", "A film")
-    desk.settle(examples("docs/feeds.md", "toml")[0].replace("http://127.0.0.1:8000", desk.web.url))
-    (desk.folder / "news.roses").write_text(examples("docs/feeds.md", "roses")[0])
-    for line in examples("docs/feeds.md", "sh")[0].splitlines():
+    desk.settle(examples("docs/reference/feeds.md", "toml")[0].replace("http://127.0.0.1:8000", desk.web.url))
+    (desk.folder / "news.roses").write_text(examples("docs/reference/feeds.md", "roses")[0])
+    for line in examples("docs/reference/feeds.md", "sh")[0].splitlines():
         printed = desk.cli(*shlex.split(line, comments=True)[1:]).out
     assert desk.written("cannes.rss") == ["A film", "Cannes opens"]
-    assert printed == examples("docs/feeds.md", "text")[0].replace("https://news.example.org", desk.web.url)
+    assert printed == examples("docs/reference/feeds.md", "text")[0].replace("https://news.example.org", desk.web.url)
     assert desk.feeds("graph", "--format", "dot").out.count(" -> ") == 4
 
 

@@ -33,7 +33,7 @@ from waves.serving.context import context_of, context_path
 from waves.serving.journal import open_journal
 from waves.timeline import HOUR
 
-PAGE = "docs/feed-context.md"
+PAGE = "docs/reference/feed-context.md"
 DAY = date(2024, 1, 20)
 SENSORS = """
 [sensors]

@@ -13,7 +13,7 @@ from tests.test_docs import examples
 from waves.filters import build_graph
 from waves.lake import Days, open_lake
 
-PAGE = "docs/cookbook.md"
+PAGE = "docs/reference/cookbook.md"
 # The rule, its alert's kind and subject, the hours, then by sensor the event and the near miss.
 EVENTS = [
     ("pressure-alert", "pressure", "P1", "08:00", "20:00", {"P1": (1.9, 2.1)}),

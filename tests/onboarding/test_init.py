@@ -40,7 +40,7 @@ def test_from_a_french_export_to_a_report_as_the_manual_says(cli, tmp_path, monk
     monkeypatch.chdir(tmp_path)
 
     commands = [
-        shlex.split(line, comments=True) for block in examples("docs/start.md", "sh") for line in block.splitlines()
+        shlex.split(line, comments=True) for block in examples("docs/tutorial.md", "sh") for line in block.splitlines()
     ]
     drafted, checked, ran = (cli(*command[1:]) for command in commands)
     assert all(shlex.join(command) in drafted.out for command in commands[1:])

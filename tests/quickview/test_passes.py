@@ -161,7 +161,7 @@ def test_decoding_again_replaces_the_products_and_nothing_else(tmp_path):
 
 
 def test_the_manuals_first_commands(cli, monkeypatch, tmp_path):
-    page = (Path(__file__).parents[2] / "docs/quickview.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/quickview.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     Image.fromarray(scene(40, 50)).save("photo.jpg")
     for line in re.findall(r"```sh\n(.*?)```", page, re.S)[0].splitlines()[1:]:

@@ -186,4 +186,4 @@ def test_threads_share_a_codec():
 
 
 def test_the_manuals_example():
-    exec(examples("docs/rdsz.md", "python")[0], {})
+    exec(examples("docs/reference/rdsz.md", "python")[0], {})

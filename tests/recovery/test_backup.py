@@ -1,6 +1,5 @@
 import json
 import shlex
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path

@@ -93,7 +93,7 @@ def test_metrics_of_the_speed_layer_are_those_that_the_manual_names(console, mon
     assert found["waves_filter_events_total", "out", "native filter"] == 8
 
     served = set(re.findall(r"# TYPE (\w+)", console.signed_in("viewer").get("/metrics").text))
-    assert set(re.findall(r"\bwaves_\w+", (Path(__file__).parents[2] / "docs/metrics.md").read_text())) == served
+    assert set(re.findall(r"\bwaves_\w+", (Path(__file__).parents[2] / "docs/monitoring.md").read_text())) == served
 
 
 def test_a_damaged_outbox_costs_only_its_own_metrics(console):

@@ -124,7 +124,7 @@ def test_other_mistakes(cli, tmp_path):
 
 
 def test_the_manuals_commands(cli, site):
-    page = (Path(__file__).parents[2] / "docs/alerts.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/alerts.md").read_text(encoding="utf-8")
     lines = page.split("```sh\n")[1].split("```")[0].replace("riverside", shlex.quote(str(site))).splitlines()
     printed = [cli(*shlex.split(line, comments=True)[1:]).out for line in lines]
     assert re.search(r"W-1 +North .* A-\w+ .*Flushing", printed[3])

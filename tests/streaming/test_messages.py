@@ -226,8 +226,11 @@ def test_a_line_of_a_cut_document_is_not_taken_for_the_key(site):
 
 
 def test_the_manuals_examples(tmp_path):
-    site = waves.load_site(make_site(tmp_path, SENSORS + "".join(examples("docs/sending.md", "toml"))))
-    for example in (*examples("docs/sending.md", "json")[0].splitlines(), *examples("docs/sending.md", "csv")):
+    site = waves.load_site(make_site(tmp_path, SENSORS + "".join(examples("docs/reference/sending.md", "toml"))))
+    for example in (
+        *examples("docs/reference/sending.md", "json")[0].splitlines(),
+        *examples("docs/reference/sending.md", "csv"),
+    ):
         rows, reason = read(site, example)
         assert (rows[0], reason) == (reading(), None)
 

@@ -3,7 +3,7 @@ import shlex
 from tests.sites import deliver, make_site, town_flows
 from tests.test_docs import examples
 
-PAGE = "docs/summaries.md"
+PAGE = "docs/reference/summaries.md"
 
 
 def test_the_examples_work(cli, tmp_path, monkeypatch):

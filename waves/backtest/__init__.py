@@ -1,4 +1,4 @@
-"""Judges the detector of losses on a site's own history. docs/backtest.md has the method."""
+"""Judges the detector of losses on a site's own history. docs/reference/backtest.md has the method."""
 
 from waves.backtest.experiment import Backtest, backtest
 from waves.backtest.page import write_page

@@ -1,4 +1,4 @@
-"""The IWA water balance and its indicators, by sector and period. docs/balance.md has the method."""
+"""The IWA water balance and its indicators, by sector and period. docs/reference/balance.md has the method."""
 
 from waves.balance.figures import Figure
 from waves.balance.indicators import LINES

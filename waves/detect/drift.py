@@ -1,4 +1,7 @@
-"""Finds a sensor that moves away, over days, from what others say of the same water. docs/health.md has the method."""
+"""Finds a sensor that moves away, over days, from what others say of the same water.
+
+docs/reference/health.md has the method.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Judges each sensor's hour: silent, out of range, frozen, stuck at zero or reversed. docs/health.md has the method."""
+"""Judges each sensor's hour: silent, out of range, frozen, stuck at zero or reversed.
+
+docs/reference/health.md has the method.
+"""
 
 from typing import NamedTuple
 

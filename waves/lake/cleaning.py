@@ -1,4 +1,6 @@
-"""Cleans readings, some days at a time, into files that last as long as the run. docs/cleaning.md has the method.
+"""Cleans readings, some days at a time, into files that last as long as the run.
+
+docs/reference/cleaning.md has the method.
 
 Nothing is stored: the lake keeps the raw values, so a better method or a corrected setting applies to all history.
 """

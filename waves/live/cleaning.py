@@ -1,4 +1,4 @@
-"""Cleans live readings as their time closes, by the method of docs/cleaning.md.
+"""Cleans live readings as their time closes, by the method of docs/reference/cleaning.md.
 
 The lake's cleaning sorts whole days, which is too slow for every quarter of an hour. This keeps a few numbers for
 each sensor instead, and the tests hold it to the lake's answers.

@@ -1,4 +1,4 @@
-"""Decides when a stretch of event time is complete. docs/live.md gives the rules.
+"""Decides when a stretch of event time is complete. docs/reference/live.md gives the rules.
 
 The sensors vote, so that neither one that is silent nor one whose clock is ahead decides for the others. The outcome
 depends on the order of the readings alone, never on how they were batched or on when they are read.

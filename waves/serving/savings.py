@@ -1,4 +1,7 @@
-"""The water that a repair has saved, from the sector's flow before and after it. docs/alerts.md has the method."""
+"""The water that a repair has saved, from the sector's flow before and after it.
+
+docs/reference/alerts.md has the method.
+"""
 
 import math
 from calendar import FRIDAY, SATURDAY, SUNDAY

@@ -1,4 +1,4 @@
-"""The summaries that can be asked for, and their limits. docs/summaries.md is their reference."""
+"""The summaries that can be asked for, and their limits. docs/reference/summaries.md is their reference."""
 
 from dataclasses import dataclass
 from math import gcd

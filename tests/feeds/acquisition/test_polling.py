@@ -253,7 +253,7 @@ def test_an_address_is_shown_without_its_secrets():
 
 
 def test_the_manuals_settings():
-    settings = AcquisitionSettings(**tomllib.loads(examples("docs/feed-sources.md", "toml")[0]))
+    settings = AcquisitionSettings(**tomllib.loads(examples("docs/reference/feed-sources.md", "toml")[0]))
     assert settings.mirrored("https://alerts.example.org/frost.xml") == "http://mirror.internal/alerts/frost.xml"
     settings.reach(is_trusted=False).check_host("10.20.3.4")
 

@@ -11,7 +11,7 @@ from waves.feeds.diffusion import DiffusionSettings
 
 def test_every_output_from_the_command(cli, tmp_path, box, hook, stylesheet, monkeypatch):
     monkeypatch.setenv("WAVES_SMS_SECRET", "s3cret")
-    (settings,), (script,) = (examples("docs/feed-outputs.md", language) for language in ("toml", "roses"))
+    (settings,), (script,) = (examples("docs/reference/feed-outputs.md", language) for language in ("toml", "roses"))
     DiffusionSettings.model_validate(tomllib.loads(settings))
     settings = re.sub(r"\[mail\].*?\n\n", box.settings, settings, flags=re.S)
     (tmp_path / "feeds.toml").write_text(re.sub(r'https://[^"]*', f"{hook.url}/sms", settings))

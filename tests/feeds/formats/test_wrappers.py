@@ -20,7 +20,7 @@ def service(answer, **options):
 
 
 def documented(number):
-    (statement,) = parse_script(examples("docs/feed-formats.md", "roses")[number])
+    (statement,) = parse_script(examples("docs/reference/feed-sources.md#feeds-that-are-read", "roses")[number])
     return statement
 
 

@@ -20,7 +20,7 @@ def test_a_shipped_profile_travels_as_json(name):
 
 def test_the_manuals_profiles_as_windows_saves_them(tmp_path):
     lengths = []
-    for text in examples("docs/quickview-profiles.md", "toml"):
+    for text in examples("docs/reference/quickview-profiles.md", "toml"):
         (tmp_path / "own.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
         lengths.append(load_profile(tmp_path / "own.toml").frame_length)
     assert lengths == [1115, 355]

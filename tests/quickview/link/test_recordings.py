@@ -33,7 +33,7 @@ def test_suomi_npp(recording):
 
 
 def test_the_manuals_profile_for_jpss_2(recording):
-    profile = Profile.model_validate(tomllib.loads(examples("docs/quickview-profiles.md", "toml")[0]))
+    profile = Profile.model_validate(tomllib.loads(examples("docs/reference/quickview-profiles.md", "toml")[0]))
     got = receive(profile, recording("snpp/jpss2_block.dat"))
     assert got.frames_by_channel == {16: 1}
     # The frame lies within a long packet, between a pointer that says so and an empty trailer.

@@ -56,5 +56,5 @@ def test_a_mistake_is_told_with_its_line(load, text, told):
 
 
 def test_the_manuals_topologies(load):
-    own, outside = map(load, examples("docs/quickview-cluster.md", "toml"))
+    own, outside = map(load, examples("docs/reference/quickview-cluster.md", "toml"))
     assert (own.own_brokers, outside.own_brokers, outside.kafka.uses_tls) == (3, 0, True)

@@ -1,4 +1,4 @@
-"""The statements of the filter language, as they are parsed. docs/rules.md is their reference."""
+"""The statements of the filter language, as they are parsed. docs/reference/rules.md is their reference."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""RDSZ (WAVES §4.4), in which streams of graphs travel. docs/rdsz.md gives the format."""
+"""RDSZ (WAVES §4.4), in which streams of graphs travel. docs/reference/rdsz.md gives the format."""
 
 from waves.rdf.rdsz.codec import Codec
 from waves.rdf.rdsz.graphs import Event

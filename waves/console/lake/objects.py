@@ -1,16 +1,16 @@
-"""One object, and how two versions differ. `waves.catalog.describing` and `comparing` explain each field."""
+"""One object, and how two versions differ."""
+
+# To the type checker these are subclasses, but a model takes only the fields of its record, and may retype them.
+# mypy: disable-error-code="assignment, misc"
 
 from mimetypes import guess_extension
 from pathlib import Path, PurePosixPath
-from typing import Literal
 
-from waves.catalog import Catalog, Node, Object
+from waves.catalog import Catalog, Node, Object, describing
 from waves.catalog.comparing import compare
-from waves.catalog.comparing.model import LineChanges, SensorDay, TableChanges
-from waves.catalog.describing import Offer, Relatives, describe
+from waves.catalog.comparing import model as changes
 from waves.catalog.forms import media_type_of, write_form
 from waves.catalog.model import RAW
-from waves.catalog.preview import Preview
 from waves.console.lake.shown import Facts, Moment, Shown
 from waves.console.lake.tracing import ChangedFigure
 from waves.lineage.entries import Reader
@@ -20,81 +20,35 @@ _ORIGIN = "path"
 _EXTENSIONS = {"text/turtle": ".ttl", "text/plain": ".txt"}
 
 
-class VersionOrForm(Shown):
-    reference: str
-    version: int
-    form: str
-    derives_from: str | None
-    sha256: str | None
-    size: int | None
-    media_type: str | None
-    description: str | None
-    script: str | None
+class VersionOrForm(Shown, describing.Branch):
     created_at: Moment
-    created_by: str
     purged_at: Moment | None
 
 
-class Likeness(Shown):
-    name: str
-    kind: str
-    measure: str
-    value: float
+class Likeness(Shown, describing.Likeness):
     measured_at: Moment
 
 
-class LakeObject(Shown):
-    name: str
-    kind: str
-    personal: bool
+class LakeObject(Shown, describing.Description):
     created_at: Moment
-    created_by: str
-    versions: int
-    total_size: int
-    attributes: dict[str, list[str]]
     tree: list[VersionOrForm]
     version: VersionOrForm
     """The one asked for."""
     properties: Facts
-    problem: str | None
-    preview: Preview
-    forms: list[Offer]
     similar: list[Likeness]
-    parents: Relatives
-    co_parents: Relatives
-    children: Relatives
 
 
-class ChangedReading(Shown):
-    sensor: str
+class ChangedReading(Shown, changes.ChangedReading):
     read_at: Moment
-    unit: str
-    before: float | None
-    after: float | None
-    quality_before: str | None
-    quality_after: str | None
 
 
-class ReadingChanges(Shown):
-    added: int
-    removed: int
-    changed: int
-    same: int
-    sensor_days: int
-    days: list[SensorDay]
+class ReadingChanges(Shown, changes.ReadingChanges):
     examples: list[ChangedReading]
 
 
-class LakeComparison(Shown):
-    before: str
-    after: str
-    is_identical: bool
-    by: Literal["readings", "rows", "lines", "properties"]
+class LakeComparison(Shown, changes.Comparison):
     properties: list[ChangedFigure]
     readings: ReadingChanges | None
-    tables: list[TableChanges]
-    text: LineChanges | None
-    notes: list[str]
 
 
 def visible(catalog: Catalog, reference: str, personal: bool) -> tuple[Object, Node, str]:
@@ -104,7 +58,7 @@ def visible(catalog: Catalog, reference: str, personal: bool) -> tuple[Object, N
 
 
 def object_of(reference: str, personal: bool, catalog: Catalog) -> LakeObject:
-    found = LakeObject.of(catalog, describe(catalog, reference, personal))
+    found = LakeObject.of(catalog, describing.describe(catalog, reference, personal))
     found.properties.pop(_ORIGIN, None)
     return found
 

@@ -27,7 +27,11 @@ Facts = Annotated[dict[str, Any], BeforeValidator(_facts)]
 
 
 class Shown(BaseModel):
-    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+    """One that also inherits from a record has its fields, and names only those that hold a time."""
+
+    model_config = ConfigDict(
+        from_attributes=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
 
     @classmethod
     def of(cls, catalog: Catalog, record: object) -> Self:

@@ -6,6 +6,7 @@ import typer
 
 from spark_jobs import quickview_cli
 from waves.cli.conventions import UnheldSite
+from waves.interrupts import stop_on_interrupt
 
 app = typer.Typer()
 app.add_typer(quickview_cli.app, name="quickview")
@@ -18,7 +19,6 @@ def follow(
     max_messages: Annotated[int, typer.Option(min=1, max=100_000, help="The most in one micro-batch.")] = 500,
 ) -> None:
     """Run the site's rules in Spark on the speed layer's topics, and print the alerts as JSON lines."""
-    import signal
     from threading import Event
 
     from spark_jobs.engine import logged_session
@@ -27,8 +27,6 @@ def follow(
 
     loaded, stop = load_site(site), Event()
     follower = Follower(loaded, lambda line: print(line, flush=True), stop)
-    with logged_session(loaded, loaded.var) as spark:
-        # Only now, since Spark sets a handler of its own as it starts.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
+    # In this order, since Spark sets a handler of its own as it starts.
+    with logged_session(loaded, loaded.var) as spark, stop_on_interrupt(stop):
         (follower.once if once else follower.run)(spark, max_messages)

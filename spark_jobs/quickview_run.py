@@ -21,8 +21,8 @@ from streaming.quickview.topology import Topology
 from streaming.quickview.waiting import Stopped
 from waves.background import in_background
 from waves.files import unique_name
+from waves.interrupts import on_interrupt
 from waves.quickview.counters import Counters
-from waves.quickview.interrupts import on_interrupt
 from waves.quickview.products import Products
 from waves.quickview.profile import Profile
 from waves.quickview.summary import Summary

@@ -2,14 +2,13 @@
 
 import json
 import re
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from waves.catalog.meters import words_of
 from waves.site import Site
 
 _ESCAPES = re.compile(r"(?:\\u[0-9A-Fa-f]{4}|\\[bfnrt])+")
-_WORD = re.compile(r"[^\W_]+")
 
 
 class CustomerNames:
@@ -18,7 +17,7 @@ class CustomerNames:
         self._ways: dict[str, list[set[str]]] = {}
         for name in {name for meter in meters for name in (meter.id, *meter.entry.aliases)}:
             # A logger sends "L7 index" as a device and a field.
-            parts = [bare for part in name.split() if (bare := "".join(_words(part)))]
+            parts = [bare for part in name.split() if (bare := "".join(words_of(part)))]
             for way in (["".join(parts)], parts) if parts else ():
                 self._ways.setdefault(way[0], []).append(set(way))
         self._parts = sorted({part for ways in self._ways.values() for way in ways for part in way})
@@ -32,7 +31,7 @@ class CustomerNames:
     def _parts_in(self, text: str) -> Iterator[str]:
         """Spaces do not count in a tag, so a name may be several words in a row."""
         begun: list[str] = []
-        for word in _words(text):
+        for word in words_of(text):
             longer, begun = [start + word for start in (*begun, "")], []
             for run in longer:
                 place = bisect_left(self._parts, run)
@@ -46,7 +45,3 @@ def _readings(content: bytes) -> set[str]:
     """A wrong encoding is one cause of refusal."""
     texts = {content.decode(encoding, "replace") for encoding in (json.detect_encoding(content), "cp1252")}
     return texts | {_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text) for text in texts}
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())

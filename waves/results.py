@@ -18,6 +18,7 @@ FAILURES = "failures"
 EXCLUSIONS = "exclusions"
 
 Results = dict[str, pa.Table]
+LOSSES = ("burst", "leak")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Alert:
     @property
     def subject(self) -> str:
         """What the alert is about. A burst and a leak in one sector are the same loss, whoever found it."""
-        about = "loss" if self.kind in ("burst", "leak") else f"{self.kind} {self.filter}"
+        about = "loss" if self.kind in LOSSES else f"{self.kind} {self.filter}"
         return f"{about} sensor {self.sensor}" if self.sensor else f"{about} sector {self.sector or ''}"
 
 

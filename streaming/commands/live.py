@@ -1,12 +1,11 @@
 """Commands that run the speed layer, and say how far it has come."""
 
 from waves.cli.conventions import SiteFolder, UnheldSite, print_table
+from waves.interrupts import stop_on_interrupt
 
 
 def live(site: UnheldSite) -> None:
     """Run a worker of the speed layer, on a running Kafka and Redis. Start several to share the work."""
-    import signal
-    from threading import Event
 
     from streaming.servers.handover import starting_site
     from streaming.worker import Worker
@@ -14,10 +13,7 @@ def live(site: UnheldSite) -> None:
     from waves.pause import serving
     from waves.site.swap import finish_restore
 
-    with serving(site):
-        stop = Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
+    with serving(site), stop_on_interrupt() as stop:
         finish_restore(site)
         with keeping_watch(loaded := starting_site(site)):
             Worker(loaded).run(stop, lambda: print("ready", flush=True))

@@ -11,6 +11,7 @@ import typer
 
 from waves.cli.quickview import INTERRUPTED, PassFolder, ProfileName, Source, require_kernels
 from waves.errors import InputError
+from waves.interrupts import stop_on_interrupt
 
 if TYPE_CHECKING:
     from streaming.quickview.passes import Pass
@@ -109,11 +110,9 @@ def open_pass(topology: Path, name: str) -> "Pass":
 def stoppable() -> Iterator[Event]:
     """The event is set by Ctrl-C or SIGTERM."""
     from streaming.quickview.waiting import Stopped
-    from waves.quickview.interrupts import on_interrupt
 
-    stop = Event()
     try:
-        with on_interrupt(lambda _: stop.set()):
+        with stop_on_interrupt() as stop:
             yield stop
     except Stopped:
         log.warning("Stopped before the end of the pass. Start this part again to go on.")

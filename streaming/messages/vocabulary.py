@@ -17,6 +17,7 @@ from waves.site import Site
 from waves.site.sources import Source
 from waves.site.tags import match_tag, split_unit
 from waves.site.units import STORED_UNITS
+from waves.text import printable
 
 LONGEST_CELL = 200
 _SHOWN = 40
@@ -203,4 +204,4 @@ def quality_of(key: str, flag: str) -> int:
 
 
 def quoted(text: str) -> str:
-    return '"' + "".join(each if each.isprintable() else " " for each in text[:_SHOWN]) + '"'
+    return f'"{printable(text[:_SHOWN])}"'

@@ -9,7 +9,7 @@ from streaming.quickview.passes import Pass
 from streaming.quickview.synchroniser import synchronise
 from streaming.quickview.topology import Topology
 from waves.errors import WavesError
-from waves.quickview.interrupts import on_interrupt
+from waves.interrupts import on_interrupt
 from waves.quickview.profile import Profile
 from waves.quickview.recording import Recording
 

@@ -11,7 +11,7 @@ from waves.backtest.history import History
 from waves.detect import LossDetector
 from waves.detect.arrays import Flags
 from waves.rdf.identifiers import Identifiers
-from waves.results import END, Alert
+from waves.results import END, LOSSES, Alert
 from waves.site import Site
 from waves.site.model import digest
 from waves.timeline import HOUR, TIMESTAMP
@@ -41,7 +41,7 @@ def run_pass(site: Site, history: History, sensitivity: float, advance: Callable
         watched[history.cells(found.evidence.filter(pc.field("expected_m3h").is_valid()))] = True
         alerts |= {(each.subject, each.detected_at): each for each in found.alerts}
         advance(len(hours))
-    losses = (each for each in alerts.values() if each.kind in ("burst", "leak"))
+    losses = (each for each in alerts.values() if each.kind in LOSSES)
     return Pass(sorted(losses, key=lambda each: (each.detected_at, each.subject)), watched & history.known)
 
 

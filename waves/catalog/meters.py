@@ -26,7 +26,7 @@ class Meters:
     @classmethod
     def of(cls, site: Site) -> "Meters":
         private = (sensor for sensor in site.sensors if sensor.id in site.customers)
-        names = {tuple(_words(name)) for sensor in private for name in (sensor.id, *sensor.entry.aliases)} - {()}
+        names = {tuple(words_of(name)) for sensor in private for name in (sensor.id, *sensor.entry.aliases)} - {()}
         short = {each for each in names if "".join(each).isdigit() and len("".join(each)) < _FEWEST_DIGITS}
         joined = {("".join(each),) for each in names - short}
         return cls(frozenset(names - short | joined), frozenset(" ".join(each) for each in short))
@@ -35,12 +35,12 @@ class Meters:
         return bool(self.names or self.short_numbers)
 
     def in_text(self, text: str) -> bool:
-        words = _words(text) if self.names else []
+        words = words_of(text) if self.names else []
         runs = (zip(*(words[n:] for n in range(length)), strict=False) for length in self._lengths)
         return not all(map(self.names.isdisjoint, runs))
 
     def among_tags(self, tags: Iterable[str]) -> bool:
-        return bool(self.short_numbers) and any(" ".join(_words(tag)) in self.short_numbers for tag in tags)
+        return bool(self.short_numbers) and any(" ".join(words_of(tag)) in self.short_numbers for tag in tags)
 
     def in_file(self, path: Path) -> bool:
         """All of a text file, however large or malformed."""
@@ -59,5 +59,5 @@ class Meters:
         return set(map(len, self.names))
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())

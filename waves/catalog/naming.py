@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from waves.catalog.model import RAW
 from waves.catalog.store import Catalog
 from waves.errors import InputError
+from waves.text import printable
 
 FILES = "files/"
 _LONGEST = 400
@@ -14,7 +15,7 @@ _LONGEST = 400
 def spelt(path: Path | str) -> str:
     """Printable, and the same whichever system wrote its accents."""
     text = str(path).encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return "".join(each if each.isprintable() else " " for each in unicodedata.normalize("NFC", text))
+    return printable(unicodedata.normalize("NFC", text))
 
 
 def chosen_name(name: str) -> str:

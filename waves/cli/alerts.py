@@ -14,6 +14,7 @@ from waves.cli import work
 from waves.cli.conventions import Day, SiteFolder, parse_day, print_table, write_rows
 from waves.cli.destination import Destination, Out
 from waves.errors import InputError
+from waves.text import printable
 
 if TYPE_CHECKING:
     from waves.site import Site
@@ -144,10 +145,9 @@ def _parse_time(text: str | None) -> datetime | None:
 def _print_fields(fields: dict[str, str]) -> None:
     width, terminal = max(map(len, fields)) + 2, shutil.get_terminal_size().columns
     for name, value in fields.items():
-        text = "".join(character if character.isprintable() else " " for character in value)
         print(
             textwrap.fill(
-                text,
+                printable(value),
                 max(terminal, 60),
                 initial_indent=name.ljust(width),
                 subsequent_indent=" " * width,

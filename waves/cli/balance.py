@@ -11,6 +11,7 @@ import typer
 from waves.cli.conventions import LastDay, SiteFolder, parse_days, write_rows
 from waves.cli.destination import Destination, Out
 from waves.errors import InputError
+from waves.text import first_few
 
 if TYPE_CHECKING:
     from waves.balance import Balance, Figure
@@ -90,8 +91,7 @@ def _text(balances: Sequence["Balance"]) -> str:
     ]
     notes = ["A percentage in brackets is the data coverage, where it is not whole. ? is unknown."]
     for note, names in subjects.items():
-        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-        notes.append(f"[{numbers[note]}] {note} ({', '.join(list(names)[:_NAMES_SHOWN])}{more})")
+        notes.append(f"[{numbers[note]}] {note} ({first_few(list(names), _NAMES_SHOWN)})")
     return "\n\n".join([*parts, "\n".join(notes)])
 
 

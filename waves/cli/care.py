@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import UnheldSite, printable
+from waves.cli.conventions import UnheldSite
+from waves.text import printable
 
 if TYPE_CHECKING:
     from waves.care.morning import MorningState

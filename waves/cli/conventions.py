@@ -13,6 +13,7 @@ from waves.cli.destination import Destination
 from waves.errors import InputError
 from waves.forms import Form
 from waves.pause import using
+from waves.text import printable
 
 
 def hold(context: typer.Context, site: Path | None) -> Path | None:
@@ -105,8 +106,3 @@ def _table_cell(value: object) -> str:
         case float():
             return f"{value:.2f}"
     return printable(str(value))
-
-
-def printable(text: str) -> str:
-    """Names of files and servers' replies must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

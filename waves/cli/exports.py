@@ -1,6 +1,5 @@
 """Commands on one export, and what they share. None of them stores anything."""
 
-import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import typer
 from waves.cli.conventions import SiteFolder
 from waves.cli.destination import Destination, Out
 from waves.errors import InputError
+from waves.files import sha256_of
 from waves.forms import Form
 
 if TYPE_CHECKING:
@@ -53,8 +53,7 @@ def convert(
     if syntax is None:
         raise InputError("its name does not tell its format. End it in .ttl, .trig, .nq or .jsonld.", out)
     with open_export(loaded, file) as preview, destination.open() as output:
-        with file.open("rb") as content:
-            delivery = "sha256-" + hashlib.file_digest(content, "sha256").hexdigest()[:16]
+        delivery = f"sha256-{sha256_of(file)[:16]}"
         write_observations(preview.db, loaded, knowledge_without_lake(loaded).numbers, delivery, syntax, output)
 
 

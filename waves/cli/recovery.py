@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder, UnheldSite, printable
+from waves.cli.conventions import SiteFolder, UnheldSite
+from waves.text import printable
 
 log = logging.getLogger(__name__)
 

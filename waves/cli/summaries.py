@@ -11,6 +11,7 @@ from waves.cli.conventions import SiteFolder, parse_option
 from waves.cli.destination import Destination, Out, OutFormat
 from waves.cli.exports import ExportFile, open_export
 from waves.errors import InputError
+from waves.text import first_few
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -120,7 +121,7 @@ def cluster(
             missing -= set(rows["sensor"].unique().to_pylist())
             yield rows
         if missing:
-            named = ", ".join(sorted(missing)[:20]) + (f" and {len(missing) - 20} more" if len(missing) > 20 else "")
+            named = first_few(sorted(missing), 20)
             history = f", and {LEAST_DAYS} such days before it" if over else ""
             log.warning("No clusters for %s: a day needs readings in %d of its hours%s.", named, LEAST_HOURS, history)
 

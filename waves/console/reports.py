@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from waves.report import report_path, report_summary
-from waves.serving.records import LOSSES
+from waves.results import LOSSES
 from waves.site import Site
 
 MONTH = r"^20[0-9][0-9]-(0[1-9]|1[0-2])$"

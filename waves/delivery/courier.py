@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from waves import clock
 from waves.delivery.outbox import Message, Outbox, open_outbox, outbox_path
 from waves.errors import WavesError
+from waves.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +146,7 @@ def _send(channel: Channel | None, message: Message, body: bytes) -> None:
 
 def _line(error: Exception) -> str:
     """It quotes another machine, and goes to terminals."""
-    return "".join(each if each.isprintable() else " " for each in str(error)[:_LONGEST_ERROR])
+    return printable(str(error)[:_LONGEST_ERROR])
 
 
 def _tell_once(message: Message, error: str) -> None:

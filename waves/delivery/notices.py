@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from waves.text import printable
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -63,4 +65,4 @@ class Notice:
 
 def one_line(text: str) -> str:
     """A name or a note must not be able to begin a line of its own."""
-    return "".join(each if each.isprintable() or each in "\u00a0\u202f" else " " for each in text)
+    return printable(text, kept="\u00a0\u202f")

@@ -12,8 +12,8 @@ from waves.delivery.wording import MOST_ENTRIES, entry_of, fields_of, footer_of,
 from waves.errors import InputError
 from waves.report import NoPrinter, report_days, report_page, report_pdf, report_summary
 from waves.report.summary import Line, Summary
+from waves.results import LOSSES
 from waves.serving.cost import cost_of_water, cost_per_day
-from waves.serving.records import LOSSES
 from waves.site import Site
 from waves.timeline import MINUTE, ONE_DAY
 

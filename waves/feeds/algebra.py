@@ -121,13 +121,14 @@ class Join:
 Stream = Source | Named | Collection | Union | Filter | Join
 
 
-def leaves(stream: Stream) -> Iterator[Source | Named | Collection]:
-    """Each node is visited once, however many paths lead to it."""
+def nodes(stream: Stream) -> Iterator[Stream]:
+    """Each once, however many paths lead to it."""
     pending, visited = [stream], set()
     while pending:
         if id(node := pending.pop()) in visited:
             continue
         visited.add(id(node))
+        yield node
         match node:
             case Union():
                 pending.extend(reversed(node.inputs))
@@ -135,8 +136,10 @@ def leaves(stream: Stream) -> Iterator[Source | Named | Collection]:
                 pending.append(node.input)
             case Join():
                 pending += node.window.input, node.input
-            case _:
-                yield node
+
+
+def leaves(stream: Stream) -> Iterator[Source | Named | Collection]:
+    return (node for node in nodes(stream) if isinstance(node, Source | Named | Collection))
 
 
 def all_of(*terms: Predicate) -> Predicate:

@@ -1,6 +1,5 @@
 """From an alert to its location, or to the reason that it has none."""
 
-import hashlib
 import json
 import logging
 import shutil
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from waves.errors import InputError
-from waves.files import replacing
+from waves.files import replacing, sha256_of
 from waves.lake import Days, Lake, Readings
 from waves.locate.change import FEWEST_BEFORE, FEWEST_DURING, measure_change
 from waves.locate.district import District
@@ -26,7 +25,7 @@ from waves.locate.signatures import signatures_of
 from waves.locate.simulation import require_solver, simulate
 from waves.locate.stored import file_name
 from waves.locate.verdict import verdict
-from waves.results import Alert, evidence
+from waves.results import LOSSES, Alert, evidence
 from waves.site import Sector, Sensor, Site
 from waves.site.model import digest
 from waves.timeline import FOREVER, Instant, Span, days_between
@@ -35,7 +34,6 @@ log = logging.getLogger(__name__)
 
 # Of signatures and answers. Raising it has them made anew.
 _FORMAT = 2
-_LOSSES = ("burst", "leak")
 _FEWEST_LOGGERS, _MOST_LOGGERS = 3, 100
 _MOST_NEIGHBOURS = 8
 _LEAST_FLOW_M3H = 0.1
@@ -47,7 +45,7 @@ def locate(lake: Lake, alert: Alert, others: Sequence[Alert], until: Instant) ->
     None without a model, or for another kind of alert. What is wrong with the model is a reason, never an exception.
     """
     site = lake.site
-    if not site.settings.network or alert.kind not in _LOSSES:
+    if not site.settings.network or alert.kind not in LOSSES:
         return None
     if Locator not in lake.derived:
         lake.derived[Locator] = Locator(lake, site.folder / site.settings.network)
@@ -85,7 +83,7 @@ class Locator:
             return Location(evidence("location_no_sector"))
         neighbours = [each for each in sectors if each is not sector and each.weights.keys() & sector.weights]
         near = [sector, *neighbours[:_MOST_NEIGHBOURS]]
-        losses = [each for each in others if each.kind in _LOSSES and each != alert and each.detected_at <= until]
+        losses = [each for each in others if each.kind in LOSSES and each != alert and each.detected_at <= until]
         periods = Periods.of(alert, (each for each in losses if each.sector == sector.id), until, sector.period)
         whole = Span(periods.before.start, periods.during.end)
         troubled = {each.sector for each in losses if whole & Span(each.started_at, each.ended_at or FOREVER)}
@@ -173,8 +171,7 @@ class Locator:
     def _cache(self) -> Path:
         """The folder of this version of the model. Those of others are deleted."""
         try:
-            with self.path.open("rb") as file:
-                name = digest(_FORMAT, hashlib.file_digest(file, "sha256").hexdigest())
+            name = digest(_FORMAT, sha256_of(self.path))
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror}.") from None
         root = self.lake.site.var / "location"

@@ -35,6 +35,7 @@ from waves.onboarding.writing import MARK, fleet_text, settings_text
 from waves.progress import progress
 from waves.site import Site, load_site
 from waves.site.settings import Settings
+from waves.text import first_few
 from waves.timeline import HOUR, ONE_DAY, instant, moment
 
 log = logging.getLogger(__name__)
@@ -233,8 +234,7 @@ def _shift(sample: Sample, site: Site) -> int:
 
 
 def _listed(paths: list[Path]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED} more" if paths[_MOST_NAMED:] else ""
-    return ", ".join(path.name for path in paths[:_MOST_NAMED]) + more
+    return first_few([path.name for path in paths], _MOST_NAMED)
 
 
 def _write(path: Path, text: str, encoding: str) -> None:

@@ -28,6 +28,7 @@ from waves.progress import progress
 from waves.site import Sector, Site
 from waves.site.model import did_you_mean
 from waves.site.tags import match_tag, nearest_sensor
+from waves.text import printable
 from waves.timeline import DAY, HOUR, Span, spell_duration
 
 log = logging.getLogger(__name__)
@@ -61,9 +62,9 @@ def inspect_site(site: Site, every_file: bool = False) -> list[str]:
             _rare_indexes(observed),
         ]
         for note in _first(_unheld_sensors(observed)):
-            log.info("%s", _printable(note))
+            log.info("%s", printable(note))
     sorts.append(filter(None, (_sector_fault(sector, observed) for sector in site.sectors)))
-    return [_printable(finding) for sort in sorts for finding in _first(sort)]
+    return [printable(finding) for sort in sorts for finding in _first(sort)]
 
 
 def _is_ignored(site: Site, path: Path) -> bool:
@@ -133,7 +134,7 @@ def _model(site: Site) -> tuple[Model | None, Iterable[str]]:
 def _unknown_tags(observed: Observed, model: Model | None, fleet: Path | None) -> Iterator[str]:
     guesses = guess_sensors(observed.unknown.values(), model)
     if others := [each.id for each in guesses if each.is_other]:
-        log.info("Passed over, as no sensors for WAVES: %s", _printable(", ".join(others[:_MOST_OF_A_SORT])))
+        log.info("Passed over, as no sensors for WAVES: %s", printable(", ".join(others[:_MOST_OF_A_SORT])))
     for n, guess in enumerate(each for each in guesses if not each.is_other):
         if names_nothing(guess.id):
             yield f'The heading "{guess.id}" names no sensor. Head each such column with its sensor\'s name.'
@@ -260,7 +261,3 @@ def _first(findings: Iterable[str]) -> Iterator[str]:
     yield from islice(rest, _MOST_OF_A_SORT)
     if more := sum(1 for _ in rest):
         yield f"And {more} more like the last."
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)

@@ -12,6 +12,7 @@ from waves.onboarding.conventions import Setting
 from waves.onboarding.meanings import Guess
 from waves.onboarding.samples import measures_of
 from waves.site.units import STORED_UNITS
+from waves.text import printable
 
 MARK = "CHECK:"
 
@@ -132,4 +133,4 @@ def _marked(line: str, doubt: str | None) -> str:
 
 
 def _comment(text: str) -> str:
-    return "# " + "".join(each if each.isprintable() else " " for each in text)
+    return "# " + printable(text)

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from waves.errors import InputError, WavesError
 from waves.files import is_locked
+from waves.interrupts import on_interrupt
 from waves.progress import progress
 from waves.quickview.counters import Counters
 from waves.quickview.decode import decode, paced
 from waves.quickview.diagnosis import diagnose
-from waves.quickview.interrupts import on_interrupt
 from waves.quickview.products import BUSY, FRAMES, PACKETS, RAW
 from waves.quickview.profile import Profile
 from waves.quickview.recording import Recording

@@ -12,8 +12,7 @@ from waves.filters.watches import evidence_table
 from waves.lake import Days, Lake
 from waves.language import Language
 from waves.report.charts import Chart, Points, line_chart
-from waves.results import END, SECTOR_DAYS, Alert
-from waves.serving.records import LOSSES
+from waves.results import END, LOSSES, SECTOR_DAYS, Alert
 from waves.timeline import FOREVER, Instant, Span, days_between
 
 _DAYS_SHOWN, _DAYS_BEFORE = 7, 2

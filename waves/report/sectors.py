@@ -14,7 +14,7 @@ from waves.results import SECTOR_DAYS
 from waves.timeline import HOUR, days_between
 
 NIGHTS_SHOWN = 28
-_FEWEST_NIGHTS = 3
+FEWEST_NIGHTS = 3
 # Tanks and volume meters leave up to an hour open until the next day's first reading, which is no cause for doubt.
 _NEARLY_WHOLE = 0.95
 
@@ -79,7 +79,7 @@ def sectors_of_day(lake: Lake, day: date) -> list[SectorRow]:
             }
             nights = [comparable.get(each, {}).get("night_flow_m3h") for each in shown]
             earlier = [night for night in nights[:-1] if night is not None]
-            usual = median(earlier) if len(earlier) >= _FEWEST_NIGHTS else None
+            usual = median(earlier) if len(earlier) >= FEWEST_NIGHTS else None
             figures = {
                 column: today[column]
                 for column in ("assessment", "coverage", "hours", "mean_inflow_m3h", "night_flow_m3h")

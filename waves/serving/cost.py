@@ -1,7 +1,6 @@
 """What a loss costs."""
 
-from waves.results import Alert
-from waves.serving.records import LOSSES
+from waves.results import LOSSES, Alert
 from waves.site import Site
 from waves.site.settings import Cost
 

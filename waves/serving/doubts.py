@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 
 from waves.filters.watches import evidence_table
 from waves.lake import Days, Lake, Readings
-from waves.results import END, Alert, evidence
-from waves.serving.records import LOSSES
+from waves.results import END, LOSSES, Alert, evidence
 from waves.site.model import digest
 from waves.timeline import DAY, HOUR, ONE_DAY, Instant, Span, days_between
 

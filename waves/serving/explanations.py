@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from waves.results import evidence
-from waves.serving.records import LOSSES, Published, Ruling, Status, Work
+from waves.results import LOSSES, evidence
+from waves.serving.records import Published, Ruling, Status, Work
 from waves.timeline import DAY, HOUR, Span
 
 # An onset is estimated from hourly means.

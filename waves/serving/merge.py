@@ -10,12 +10,12 @@ from waves import clock
 from waves.ingest import trim_archive
 from waves.lake import Days, Lake
 from waves.locate import locate
-from waves.results import evidence
+from waves.results import LOSSES, evidence
 from waves.serving.breaches import with_last_breaches
 from waves.serving.doubts import Doubts
 from waves.serving.identity import carried_on, is_same_event, pair, raised
 from waves.serving.journal import open_journal
-from waves.serving.records import LAPSED, LOSSES, UNFOLLOWED, Publication, Published
+from waves.serving.records import LAPSED, UNFOLLOWED, Publication, Published
 from waves.site import Site
 from waves.site.model import digest
 from waves.timeline import ALWAYS, ONE_DAY, Instant

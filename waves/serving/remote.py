@@ -39,6 +39,7 @@ from waves.serving.queries import (
 )
 from waves.site import Site
 from waves.site.triplestore import PASSWORD
+from waves.text import printable
 from waves.timeline import SECOND
 
 _CONNECT_SECONDS = 10
@@ -220,7 +221,7 @@ def _without_escapes(sparql: str) -> str:
 def _refusal(store: str, response: httpx.Response) -> WavesError:
     status, is_text = response.status_code, response.headers.get("Content-Type", "").startswith("text/plain")
     said = (response.text.strip() if is_text else "").partition("\n")[0][:300] or response.reason_phrase
-    said = "".join(character if character.isprintable() else " " for character in said).rstrip(".")
+    said = printable(said).rstrip(".")
     if status in (401, 403):
         remedy = f"Check user under [triplestore], {PASSWORD}, and that this user may read and write."
         return Unavailable(f"{store} refuses access (HTTP {status}). {remedy}")

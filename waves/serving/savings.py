@@ -16,8 +16,7 @@ from waves.filters.watches import evidence_table
 from waves.lake import Days, Lake
 from waves.lake.series import last_midnight, series
 from waves.language import Language
-from waves.results import SECTOR_DAYS, Alert
-from waves.serving.records import LOSSES
+from waves.results import LOSSES, SECTOR_DAYS, Alert
 from waves.serving.triage import Case
 from waves.timeline import DAY, HOUR, Instant, Span
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from waves.language import Language
-from waves.results import Alert
+from waves.results import LOSSES, Alert
 from waves.serving.dismissals import Dismissals, closed
 from waves.serving.explanations import explain
-from waves.serving.records import LOSSES, Published, Ruling, Status, Work
+from waves.serving.records import Published, Ruling, Status, Work
 
 GROUPS = ("loss", "water_quality", "pressure", "transfer", "rule", "customer_leak", "sensor_fault")
 """In order of rank. The last two come in hundreds, and are for other crews."""

@@ -41,7 +41,7 @@ def _as_host(host: str) -> str:
 Host = Annotated[str, AfterValidator(_as_host)]
 
 
-class _Certified(Table):
+class Certified(Table):
     cert_file: str | None = None
     key_file: str | None = None
 
@@ -62,7 +62,7 @@ class _Certified(Table):
         return self
 
 
-class Listener(_Certified):
+class Listener(Certified):
     host: Host = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65_535, strict=True)] | None = None
 
@@ -78,7 +78,7 @@ class Http(Listener):
         return _refuse_secrets(table, HTTP_TOKEN)
 
 
-class Mqtt(_Certified):
+class Mqtt(Certified):
     url: str
     topics: Annotated[Names, Field(min_length=1)]
     user: Name | None = None

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from waves.site.gateways import Http, Mqtt
+from waves.site.gateways import Certified, Http, Mqtt
 from waves.site.values import Duration, Name, Names, Switch, Table
 from waves.timeline import DAY, MINUTE
 
@@ -15,13 +15,11 @@ _SECRET_KEY = re.compile(r"pass|pwd|secret|token|jaas", re.IGNORECASE)
 Port = Annotated[int, Field(ge=1, le=65_535, strict=True)]
 
 
-class Server(Table):
+class Server(Certified):
     """One that runs already. Paths start at the site's folder."""
 
     user: Name | None = None
     ca_file: str | None = None
-    cert_file: str | None = None
-    key_file: str | None = None
 
     password_variable: ClassVar[str]
     key_password_variable: ClassVar[str]
@@ -39,12 +37,6 @@ class Server(Table):
                 f"and put the password in the environment variable {cls.password_variable}"
             )
         return table
-
-    @model_validator(mode="after")
-    def _has_a_certificate_for_its_key(self) -> Self:
-        if self.key_file and not self.cert_file:
-            raise ValueError("key_file needs cert_file. Add it")
-        return self
 
 
 def _has_secret(value: Any, key: str = "") -> bool:

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import print_table, printable
+from waves.cli.conventions import print_table
 from waves.cli.feeds.options import Name, OfSite, StateFolder, opened, script_at, tell
 from waves.errors import InputError
+from waves.text import printable
 
 log = logging.getLogger(__name__)
 

@@ -1,17 +1,14 @@
 """The command that polls, evaluates and delivers."""
 
 import logging
-import signal
-from threading import Event, Thread
 from typing import Annotated
 
 import typer
 
 from waves.cli.feeds.options import OfSite, StateFolder, opened, script_at, tell
+from waves.interrupts import stop_on_interrupt
 
 log = logging.getLogger(__name__)
-
-_ENDINGS = signal.SIGINT, signal.SIGTERM
 
 
 def run(
@@ -33,14 +30,8 @@ def run(
             log.warning('No source is polled until there is a subscriber: SUBSCRIBE TO Name OUTPUT FILE "news.rss"')
         if once:
             raise typer.Exit(bool(feeds.run_once()))
-        stop = Event()
-        # From a thread, since a handler that sets an event can wait for a lock that it has interrupted.
-        handlers = {each: signal.signal(each, lambda *_: Thread(target=stop.set).start()) for each in _ENDINGS}
-        try:
+        with stop_on_interrupt() as stop:
             feeds.run(stop, lambda: print("ready", flush=True))
-        finally:
-            for each, handler in handlers.items():
-                signal.signal(each, handler)
 
 
 def context(state: StateFolder = None, site: OfSite = None) -> None:

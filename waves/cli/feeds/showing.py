@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import print_records, printable
+from waves.cli.conventions import print_records
 from waves.cli.feeds.options import Name, OfSite, StateFolder, opened
+from waves.text import printable
 
 if TYPE_CHECKING:
     from waves.feeds.items import Item

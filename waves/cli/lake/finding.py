@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_table, printable
+from waves.cli.conventions import SiteFolder, print_table
 from waves.errors import InputError
+from waves.text import first_few, printable
 
 if TYPE_CHECKING:
     from waves.catalog.index import Results
@@ -166,8 +167,7 @@ def _print_results(site: "Site", results: "Results", format: str) -> None:
 
 
 def _listed(items: list[str], shown: int, others: int = 0) -> str:
-    more = len(items[shown:]) + others
-    return printable(", ".join(items[:shown])) + f" and {more} more" * bool(more)
+    return printable(first_few(items, shown, others))
 
 
 def _local(site: "Site", instant: int) -> str:

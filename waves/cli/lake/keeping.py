@@ -9,8 +9,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_table, printable
+from waves.cli.conventions import SiteFolder, print_table
 from waves.errors import InputError, WavesError
+from waves.text import first_few, printable
 
 log = logging.getLogger(__name__)
 
@@ -77,5 +78,4 @@ def purge(
 
 
 def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-    return printable(", ".join(names[:_SHOWN])) + more
+    return printable(first_few(names, _SHOWN))

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from waves.cli.conventions import SiteFolder
+from waves.text import printable
 
 app = typer.Typer()
 
@@ -46,4 +47,4 @@ def _json(found: object) -> str:
 def _print(lines: Iterable[str]) -> None:
     """A file's name may hold characters that a terminal would obey."""
     for line in lines:
-        print("".join(each if each.isprintable() or each == "\n" else " " for each in line))
+        print(printable(line, kept="\n"))

@@ -14,7 +14,7 @@ import typer
 
 from waves.cli.conventions import SiteFolder
 from waves.cli.destination import Destination
-from waves.cli.lake.terminal import TerminalText, print_json, printable
+from waves.cli.lake.terminal import TerminalText, marked, print_json
 from waves.errors import InputError
 from waves.files import read_text
 
@@ -58,7 +58,7 @@ def add(
     from waves.catalog.labels import Labels, checked_attributes
 
     if missing := [path for path in paths if not path.exists()]:
-        raise InputError("no such file or folder.", printable(missing[0]))
+        raise InputError("no such file or folder.", marked(missing[0]))
     if len(paths) > 1 and (name is not None or as_ is not None):
         raise InputError("--name and --as are for one path. Add the others apart.")
     if as_ is not None and name is not None:
@@ -137,7 +137,7 @@ def _catalog(folder: Path) -> Iterator["Catalog"]:
         try:
             yield catalog
         except InputError as error:
-            raise InputError(printable(error)) from None
+            raise InputError(marked(error)) from None
 
 
 def _text(option: str | None) -> str | None:
@@ -154,10 +154,10 @@ def _script(option: str | None) -> str | None:
 
 def _told(addition: "Addition", is_quiet: bool) -> "Addition":
     if addition.outcome == "failed":
-        log.error("%s", printable(f"{addition.path}: {addition.problem}"))
+        log.error("%s", marked(f"{addition.path}: {addition.problem}"))
     elif not is_quiet:
         remarks = " (personal)" * addition.personal + f"  Not parsed: {addition.problem}" * bool(addition.problem)
-        print(printable(f"{addition.outcome:9}  {addition.reference}{remarks}"), flush=True)
+        print(marked(f"{addition.outcome:9}  {addition.reference}{remarks}"), flush=True)
     if addition.taken:
         log.warning("%s came from another folder. To add a version of it, use --name.", addition.taken)
     return addition

@@ -8,7 +8,7 @@ from waves.catalog.describing import Branch, Description, Relatives
 from waves.catalog.model import RAW
 from waves.catalog.preview import Preview, TableSummary
 from waves.cli.conventions import print_table
-from waves.cli.lake.terminal import printable, shown
+from waves.cli.lake.terminal import marked, shown
 from waves.site import Site
 
 _MOST_TABLES, _MOST_COLUMNS, _MOST_SCRIPT_LINES, _MOST_RELATIVES = 10, 60, 10, 15
@@ -16,14 +16,14 @@ _MOST_ROWS = 50
 
 
 def print_description(found: Description, site: Site) -> None:
-    print(printable(f"{found.name}  ({found.kind}{', personal' * found.personal})"))
+    print(marked(f"{found.name}  ({found.kind}{', personal' * found.personal})"))
     _print_facts(found.attributes, site)
     print("\nVersions and representations" + f" ({found.total_size:,} bytes stored)" * bool(found.total_size))
     depths: dict[str | None, int] = {}
     for branch in found.tree:
         depths[branch.reference] = 0 if branch.form == RAW else depths.get(branch.derives_from, 0) + 1
         for line in _branch(branch, site):
-            print(printable("  " + "    " * depths[branch.reference] + line))
+            print(marked("  " + "    " * depths[branch.reference] + line))
     if more := found.versions - sum(each.form == RAW for each in found.tree):
         print(f"  and {more:,} more versions")
     print(f"\nVersion {found.version.version}")
@@ -38,7 +38,7 @@ def print_description(found: Description, site: Site) -> None:
         print("\nSimilar")
         for each in found.similar:
             when = site.calendar.day_of(each.measured_at)
-            print(printable(f"  {each.name}  {each.measure} {each.value:.2f}, measured on {when}"))
+            print(marked(f"  {each.name}  {each.measure} {each.value:.2f}, measured on {when}"))
     for title, relatives in (
         ("Parents", found.parents),
         ("Co-parents", found.co_parents),
@@ -48,7 +48,7 @@ def print_description(found: Description, site: Site) -> None:
 
 
 def _print_facts(facts: Mapping[str, Any], site: Site) -> None:
-    lines = {printable(key): text for key, value in facts.items() if (text := shown(value, site, key))}
+    lines = {marked(key): text for key, value in facts.items() if (text := shown(value, site, key))}
     for key, text in lines.items():
         print(f"  {key:{max(map(len, lines))}}  {text}")
 
@@ -92,16 +92,16 @@ def _print_preview(preview: Preview, site: Site) -> None:
         rows = [each.model_dump() for each in preview.series]
         print_table(list(rows[0]), ([shown(cell, site) for cell in row.values()] for row in rows))
     if preview.excerpt:
-        print("\nStart", textwrap.indent(textwrap.fill(printable(preview.excerpt), 110), "  "), sep="\n")
+        print("\nStart", textwrap.indent(textwrap.fill(marked(preview.excerpt), 110), "  "), sep="\n")
     if preview.words:
-        words = printable(", ".join(f"{word} ({count})" for word, count in preview.words))
+        words = marked(", ".join(f"{word} ({count})" for word, count in preview.words))
         print("\nTop words", textwrap.indent(textwrap.fill(words, 110), "  "), sep="\n")
 
 
 def _print_table(table: TableSummary, site: Site) -> None:
     rows = f"{'the first ' * table.has_more}{table.rows:,} rows, {len(table.columns):,} columns"
     bad = f", and {table.bad_rows:,} rows that do not fit them" * bool(table.bad_rows)
-    print("\n" + printable(f"{f'Table {table.name}'.strip()}: {rows}{bad}"))
+    print("\n" + marked(f"{f'Table {table.name}'.strip()}: {rows}{bad}"))
     cells = ([shown(cell, site)[:70] for cell in each.model_dump().values()] for each in table.columns[:_MOST_COLUMNS])
     print_table(("column", "type", "missing", "distinct", "least", "greatest", "mean", "common"), cells, only_used=True)
 
@@ -110,6 +110,6 @@ def _print_relatives(title: str, relatives: Relatives) -> None:
     if relatives.count:
         print(f"\n{title}")
     for each in relatives.listed[-_MOST_RELATIVES:]:
-        print(printable(f"  {each.reference}  ({', '.join(dict.fromkeys((each.kind, each.role)))})"))
+        print(marked(f"  {each.reference}  ({', '.join(dict.fromkeys((each.kind, each.role)))})"))
     if relatives.count > _MOST_RELATIVES:
         print(f"  and {relatives.count - _MOST_RELATIVES:,} older")

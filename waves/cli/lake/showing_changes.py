@@ -4,7 +4,7 @@ from dataclasses import astuple
 
 from waves.catalog.comparing.model import ChangedReading, Comparison, ReadingChanges, TableChanges
 from waves.cli.conventions import print_table
-from waves.cli.lake.terminal import printable, shown
+from waves.cli.lake.terminal import marked, shown
 from waves.site import Site
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
@@ -12,9 +12,9 @@ _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
 def print_comparison(found: Comparison, site: Site) -> None:
     verdict = "the same bytes" if found.is_identical else f"compared by {found.by}"
-    print(printable(f"{found.before} → {found.after}: {verdict}."))
+    print(marked(f"{found.before} → {found.after}: {verdict}."))
     for note in found.notes:
-        print(printable(note))
+        print(marked(note))
     if found.readings:
         _print_readings(found.readings, site)
     for table in found.tables:
@@ -22,7 +22,7 @@ def print_comparison(found: Comparison, site: Site) -> None:
     if found.text:
         print(f"\nLines: {found.text.added:,} added, {found.text.removed:,} removed.")
         for line in (*found.text.lines, *["…"] * found.text.has_more):
-            print(printable(line, kept="\t"))
+            print(marked(line, kept="\t"))
     if found.properties:
         print()
         rows = ([shown(cell, site, each.name) for cell in astuple(each)] for each in found.properties)
@@ -64,4 +64,4 @@ def _print_table(found: TableChanges) -> None:
             lines.append(f"{_SIGNS[row.change]} " + ", ".join(f"{c.name}: {c.before or c.after}" for c in row.cells))
     if more := found.added + found.removed + found.changed - len(found.examples):
         lines.append(f"and {more:,} more")
-    print(*map(printable, lines), sep="\n")
+    print(*map(marked, lines), sep="\n")

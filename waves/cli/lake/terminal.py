@@ -5,16 +5,16 @@ import io
 import json
 import sys
 from dataclasses import fields, is_dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+from waves.text import printable
 
 if TYPE_CHECKING:
     from waves.site import Site
 
 
-def printable(value: object, kept: str = "") -> str:
-    return "".join(
-        each if each.isprintable() or each in kept else " " if each.isspace() else "�" for each in str(value)
-    )
+marked = partial(printable, mark="�")
 
 
 class TerminalText(io.RawIOBase):
@@ -25,7 +25,7 @@ class TerminalText(io.RawIOBase):
         return True
 
     def write(self, data: Any) -> int:
-        sys.stdout.write(printable(self._decoder.decode(bytes(data)).replace("\r", ""), kept="\n\t"))
+        sys.stdout.write(marked(self._decoder.decode(bytes(data)).replace("\r", ""), kept="\n\t"))
         return len(data)
 
 
@@ -58,4 +58,4 @@ def shown(value: Any, site: "Site", name: str = "") -> str:
     if isinstance(value, list):
         value = ", ".join(map(str, value))
     text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
-    return printable(text[:200] + "…" * (len(text) > 200))
+    return marked(text[:200] + "…" * (len(text) > 200))

@@ -7,8 +7,8 @@ from waves.detect.checks import UNITS
 from waves.lake import Lake
 from waves.lake.series import Values
 from waves.language import Language
-from waves.results import Alert
-from waves.serving.records import LOSSES, Published
+from waves.results import LOSSES, Alert
+from waves.serving.records import Published
 from waves.timeline import Span
 
 FLOW = UNITS["flow"]

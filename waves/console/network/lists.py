@@ -11,12 +11,11 @@ from waves.console.network.roster import Role, search_key
 from waves.console.network.states import Ranking, SectorState, SensorState, lost_m3h, sector_states, sensor_states
 from waves.console.network.view import View
 from waves.console.outlines import Area, outlines_of
-from waves.report.sectors import NIGHTS_SHOWN
+from waves.report.sectors import FEWEST_NIGHTS, NIGHTS_SHOWN
 from waves.rollup import SectorDay, SensorDay
 from waves.site.units import STORED_UNITS, Measure
 
 PAGE_SIZE = 20
-_FEWEST_NIGHTS = 3
 
 
 class Described(BaseModel):
@@ -129,7 +128,7 @@ def sector_row(view: View, ranking: Ranking[SectorState], name: str) -> SectorRo
         coverage=days[-1].coverage,
         mean_inflow_m3h=days[-1].mean_inflow_m3h,
         night_flow_m3h=days[-1].night_flow_m3h,
-        usual_m3h=median(earlier) if len(earlier) >= _FEWEST_NIGHTS else None,
+        usual_m3h=median(earlier) if len(earlier) >= FEWEST_NIGHTS else None,
     )
 
 

@@ -22,6 +22,7 @@ from waves.feeds.service.settings import reread_settings
 from waves.feeds.service.site import upkeep_of
 from waves.feeds.service.state import State
 from waves.files import stamp_of
+from waves.text import printable
 from waves.timeline import SECOND
 
 log = logging.getLogger(__name__)
@@ -197,5 +198,5 @@ class Runner:
         """Once for each failure, however long it lasts."""
         if poll.error != self._errors.get(poll.spec.key):
             self._errors[poll.spec.key] = poll.error
-            news = "".join(each if each.isprintable() else " " for each in poll.error or "it answers again.")
+            news = printable(poll.error or "it answers again.")
             log.log(logging.WARNING if poll.error else logging.INFO, "%s: %s", without_secrets(poll.spec.address), news)

@@ -23,6 +23,7 @@ from waves.feeds.service.store import Store
 from waves.serving.context import MOST_MENTIONS, context_path
 from waves.site import Site
 from waves.site.model import digest
+from waves.text import printable
 from waves.timeline import DAY
 
 SITE = Actor(COMMAND.name)
@@ -162,7 +163,7 @@ def _shown(item: Item, source: str) -> tuple[str, str | None, str]:
 
 
 def _cut(text: str, length: int) -> str:
-    text = " ".join("".join(each if each.isprintable() else " " for each in text[: 10 * length]).split())
+    text = " ".join(printable(text[: 10 * length]).split())
     return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"
 
 

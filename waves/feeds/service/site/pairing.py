@@ -7,7 +7,7 @@ and the news tells of it afterwards. So the publication is evaluated again, with
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from waves.feeds.algebra import Filter, Join, Source, Stream, Union, leaves
+from waves.feeds.algebra import Join, Source, Stream, leaves, nodes
 from waves.feeds.evaluation import Graph
 from waves.feeds.items import Item
 from waves.feeds.service.resolve import Resolved
@@ -63,16 +63,4 @@ class Pairing:
 
 
 def _joins(stream: Stream) -> Iterator[Join]:
-    pending, visited = [stream], set()
-    while pending:
-        if id(node := pending.pop()) in visited:
-            continue
-        visited.add(id(node))
-        match node:
-            case Union():
-                pending += node.inputs
-            case Filter():
-                pending.append(node.input)
-            case Join():
-                pending += node.input, node.window.input
-                yield node
+    return (node for node in nodes(stream) if isinstance(node, Join))

@@ -1,9 +1,9 @@
-"""Turns Ctrl-C and SIGTERM into calls, so that a pass stops between two blocks and not within one."""
+"""Turns Ctrl-C and SIGTERM into calls, so that a program stops between two steps and not within one."""
 
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import current_thread, main_thread
+from threading import Event, Thread, current_thread, main_thread
 from types import FrameType
 
 
@@ -25,3 +25,11 @@ def on_interrupt(act: Callable[[int], object], chained: bool = False) -> Iterato
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def stop_on_interrupt(stop: Event | None = None) -> Iterator[Event]:
+    stop = stop or Event()
+    # From a thread, since the handler may have interrupted this one inside the event's own lock.
+    with on_interrupt(lambda _: Thread(target=stop.set).start()):
+        yield stop

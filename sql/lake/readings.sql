@@ -3,8 +3,7 @@
 -- An index keeps its `dial`, and has no `value` where it gives no volume.
 WITH bound AS NOT MATERIALIZED (
     SELECT b.*, s.day, epoch_us(s.time) AS time, s.value * scale + shift AS value, s.quality, s.delivery,
-           -- What loggers write for a failure: nines, or the limit of a register.
-           has_codes AND s.value IN (9999, 9999.9, 9999.99, 99999, 99999.9, 99999.99, 999999, 32767, 65535, -32768)
+           has_codes AND s.value IN $failure_codes
                OR s.value * scale + shift NOT BETWEEN least_value AND greatest_value AS impossible
     FROM stored s
     JOIN bindings b ON s.series = b.series AND b.valid_from <= epoch_us(s.time) AND epoch_us(s.time) < b.valid_until

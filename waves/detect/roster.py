@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 from waves.site import Sensor, Site
 from waves.site.model import tag_key
 from waves.site.settings import SensorEntry
+from waves.site.units import FROZEN_HOURS
 from waves.timeline import Instant
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Whole = NDArray[np.int64]
-
-# As cleaning has them.
-_FROZEN_HOURS = {"level": 12, "chlorine": 24, "temperature": 24}
 
 
 class Network:
@@ -40,7 +38,7 @@ class Network:
         self.can_freeze = self.judged & np.array([bool(each and not each.hold) for each in entries], dtype=bool)
         self.is_volume, self.is_level = self.measures == "volume", self.measures == "level"
         self.is_meter, self.is_pressure = self.is_volume | (self.measures == "flow"), self.measures == "pressure"
-        self.frozen_hours = np.array([_FROZEN_HOURS.get(each, 6) for each in self.measures.tolist()])
+        self.frozen_hours = np.array([FROZEN_HOURS.get(each, 6) for each in self.measures.tolist()])
 
         sectors = [each for each in site.sectors if holds(each.period.start, each.period.end)]
         numbers = {sector.id: number for number, sector in enumerate(sectors)}

@@ -17,7 +17,7 @@ from waves.database import sql
 from waves.rdf.identifiers import EVENT_EPOCH_MS, EVENT_NUMBERS, sensor_slug
 from waves.site import Sensor, Site
 from waves.site.tags import TagMatch, match_tag
-from waves.site.units import Conversion, conversion
+from waves.site.units import FAILURE_CODES, FROZEN_HOURS, Conversion, conversion
 from waves.timeline import DAY, Span
 
 LONGEST_INTERVAL = 40 * DAY
@@ -35,7 +35,6 @@ _POSSIBLE = {
     "chlorine": (-0.1, 20.0),
     "temperature": (-40.0, 80.0),
 }
-_FROZEN_HOURS = {"flow": 6, "pressure": 6, "level": 12, "chlorine": 24, "temperature": 24}
 _BINDINGS = pa.schema(
     [(name, pa.int32()) for name in ("series", "entry")]
     + [(name, pa.int64()) for name in ("valid_from", "valid_until")]
@@ -80,7 +79,7 @@ class Bindings:
     def measured(self, db: duckdb.DuckDBPyConnection, span: Span, hindsight: bool = False) -> Query:
         """A span's readings from the connection's `stored` view, before cleaning."""
         db.register("bindings", self.table)
-        return sql("lake/readings"), {
+        return sql("lake/readings").replace("$failure_codes", str(FAILURE_CODES)), {
             "start": span.start,
             "end": span.end,
             "look_back": self.look_back,
@@ -132,5 +131,5 @@ def _entry(sensor: Sensor, number: int) -> dict[str, object]:
         "number": number,
         "valid_until": sensor.period.end,
         "hold": entry.hold,
-        "frozen_hours": None if entry.hold else _FROZEN_HOURS.get(entry.measures),
+        "frozen_hours": None if entry.hold else FROZEN_HOURS.get(entry.measures),
     }

@@ -11,11 +11,10 @@ from waves.lake.bindings import Bindings
 from waves.lake.spool import Columns, take
 from waves.site import Site
 from waves.site.tags import match_tag
+from waves.site.units import FAILURE_CODES
 
 log = logging.getLogger(__name__)
 
-# As in sql/lake/readings.sql.
-_FAILURE_CODES = (9999, 9999.9, 9999.99, 99999, 99999.9, 99999.99, 999999, 32767, 65535, -32768)
 _MOST_UNKNOWN = 50_000
 _MOST_TOLD = 20
 
@@ -52,7 +51,7 @@ class Series:
 
         value = rows["sent"] * known["scale"][binding] + known["shift"][binding]
         impossible = (value < known["least_value"][binding]) | (value > known["greatest_value"][binding])
-        impossible |= known["has_codes"][binding] & np.isin(rows["sent"], _FAILURE_CODES)
+        impossible |= known["has_codes"][binding] & np.isin(rows["sent"], FAILURE_CODES)
         return {**rows, "entry": known["entry"][binding], "value": value, "impossible": impossible}
 
     def _learn(self, keys: list[str]) -> None:

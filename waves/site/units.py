@@ -18,6 +18,10 @@ STORED_UNITS: dict[Measure, str] = {
     "chlorine": "mg/L",
     "temperature": "degC",
 }
+FROZEN_HOURS = {"flow": 6, "pressure": 6, "level": 12, "chlorine": 24, "temperature": 24}
+"""A sensor that repeats one value for this long has frozen."""
+FAILURE_CODES = (9999, 9999.9, 9999.99, 99999, 99999.9, 99999.99, 999999, 32767, 65535, -32768)
+"""What loggers write for a failure, in any unit: nines, or the limit of a register."""
 
 # pint's name for each spelling. Exports ignore case, so pint alone would read Mgal as a thousandth of a gallon.
 _NAMES = {

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup java browser redis mosquitto pango sshd libfec demo test test-all lint lock vendor
+.PHONY: setup java browser redis mosquitto pango sshd libfec seaweedfs demo test test-all lint lock vendor
 
 # The morning run needs neither Redis nor Pango, so their absence is only told.
 setup: .venv/installed java
@@ -20,7 +20,7 @@ setup: .venv/installed java
 java browser redis mosquitto sshd:
 	@sh .ci/require $@
 
-pango libfec: .venv/installed
+pango libfec seaweedfs: .venv/installed
 	@sh .ci/require $@
 
 demo: .venv/installed java
@@ -31,7 +31,7 @@ test: .venv/installed java redis mosquitto sshd browser pango libfec
 	$(BIN)/python -m compileall -q waves streaming spark_jobs
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup
 
-test-all: test
+test-all: test seaweedfs
 	$(BIN)/pytest -m slow
 
 lint: .venv/installed

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.buckets import ACCOUNT, S3Server, weed
 from tests.servers import make_live_site, new_broker, new_redis
 from waves.cli import main
 
@@ -82,6 +83,22 @@ def own_servers(tmp_path_factory):
     with new_broker(folder) as kafka, new_redis(folder) as redis:
         yield SimpleNamespace(kafka=kafka, redis=redis, live_site=partial(make_live_site, kafka, redis))
         kafka.kill()
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    """With its credentials in the environment."""
+    if not weed():
+        skip_outside_ci("no SeaweedFS: run make seaweedfs")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("AWS_SESSION_TOKEN", raising=False)
+        for name, value in {**ACCOUNT, "AWS_EC2_METADATA_DISABLED": "true"}.items():
+            patch.setenv(name, value)
+        server = S3Server(tmp_path_factory.mktemp("s3"))
+        try:
+            yield server.start()
+        finally:
+            server.kill()
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ Kind = Literal[
     "settings", "java", "redis", "airflow_extra", "pdf", "disk", "rights", "store",
     "no_exports", "stale_exports", "silent_sensors", "set_aside", "collect",
     "run_failed", "run_late", "run_missing", "rule",
-    "stopped", "program", "speed_layer", "dead_letters", "airflow", "dag_paused", "triplestore",
+    "stopped", "program", "speed_layer", "dead_letters", "airflow", "dag_paused", "triplestore", "bucket",
     "secret", "mail", "outbox", "no_recipients", "feeds", "feed_source", "unchecked",
 ]  # fmt: skip
 Level = Literal["fault", "note"]

@@ -3,12 +3,13 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from waves.bucket.checking import bucket_faults
 from waves.catalog.contents import path_of, sweep_drafts
 from waves.catalog.model import RAW
 from waves.catalog.parquet_hashes import hashes_of_parquet
@@ -25,6 +26,7 @@ _RESTORE_CATALOG = (
     "Restore var/lake/catalog.sqlite from a backup. If you move it away instead, what the pipeline made is catalogued"
     " again, but not the files added by hand, nor the tags and the log."
 )
+_FROM_BUCKET = "Try waves lake sync first, which fetches lost files from the bucket."
 _NAMED = "SELECT DISTINCT o.name FROM nodes n JOIN objects o ON o.id = n.object"
 _BROKEN_TREES = {
     "has no version": "SELECT name FROM objects WHERE id NOT IN (SELECT object FROM nodes)",
@@ -77,6 +79,9 @@ def verify(site: Site) -> Verdict:
             verdict = Verdict(faults=[Fault(["var/lake/catalog.sqlite"], f"cannot be read: {cause}", remedy)])
             _check_raw_files(verdict, site, manifest, None)
         _check_parquet(verdict, site, manifest, hashes)
+    if storage := site.settings.lake:
+        verdict.faults = [replace(each, remedy=f"{_FROM_BUCKET} {each.remedy}") for each in verdict.faults]
+        verdict.faults += [Fault([storage.url], *each) for each in bucket_faults(site, storage)]
     return verdict
 
 

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import duckdb
 from filelock import FileLock, Timeout
 
+from waves.bucket import following_bucket
 from waves.database import open_duckdb, open_sqlite, transaction
 from waves.errors import WavesError
 from waves.files import stamp_of
@@ -101,8 +102,7 @@ class Lake:
 @contextmanager
 def open_lake(site: Site) -> Iterator[Lake]:
     """Wait until no other run has the site, and hold it until the block ends."""
-    with exclusive(site.var / "run.lock", "another run on this site"):
-        finish_restore(site.folder)
+    with holding(site), following_bucket(site):
         scratch = site.var / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
@@ -115,6 +115,13 @@ def open_lake(site: Site) -> Iterator[Lake]:
             yield lake
             lake.sweep()
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def holding(site: Site) -> Iterator[None]:
+    with exclusive(site.var / "run.lock", "another run on this site"):
+        finish_restore(site.folder)
+        yield
 
 
 @contextmanager

@@ -28,8 +28,8 @@ def purge_again(site: Site, manifests: list[Path], catalogs: list[Path]) -> int:
     """Return how many versions and representations went."""
     today = site.calendar.day_of(clock.now())
     horizons = [date.fromisoformat(day) for each in manifests for (day,) in rows_of(each, _FIRST_KEPT) if day]
-    # An outside triplestore is the running site's until the swap.
-    changes: dict[str, object] = {"triplestore": Triplestore()}
+    # An outside triplestore, and a bucket, are the running site's until the swap.
+    changes: dict[str, object] = {"triplestore": Triplestore(), "lake": None}
     if horizons:
         changes["customer_retention_days"] = max(0, (today - max(horizons)).days)
     site = replace(site, settings=site.settings.model_copy(update=changes))

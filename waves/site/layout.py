@@ -3,6 +3,7 @@
 from fnmatch import fnmatch
 
 RESTORING, REPLACED, RESTORED = "restoring", "replaced", "restored.json"
+BUCKET_RECORD = "bucket.json"
 
 _DERIVED = ("triplestore*", "rollup.sqlite*", "replays", "scratch", "snapshots", "endpoints", "location", "backtests")
 _OF_PROGRAMS = ("*.lock", "*.locks", "running", "logs", "servers", "airflow", "owner.json", "console.json")
@@ -10,7 +11,8 @@ _OF_PROGRAMS = ("*.lock", "*.locks", "running", "logs", "servers", "airflow", "o
 
 def stays(name: str) -> bool:
     """It belongs to this machine and its programs, and a restore leaves it in place."""
-    return any(fnmatch(name, pattern) for pattern in (*_OF_PROGRAMS, RESTORING, REPLACED, "lost+found", ".*"))
+    patterns = *_OF_PROGRAMS, BUCKET_RECORD, RESTORING, REPLACED, "lost+found", ".*"
+    return any(fnmatch(name, pattern) for pattern in patterns)
 
 
 def is_derived(name: str) -> bool:

@@ -12,6 +12,7 @@ from waves.site.collect import Collect
 from waves.site.console import Console
 from waves.site.delivery import Mail, Recipient
 from waves.site.holidays import holidays_of
+from waves.site.lake import Storage
 from waves.site.live import Live
 from waves.site.projection import to_degrees
 from waves.site.sources import Source
@@ -192,6 +193,7 @@ class Settings(Table):
     mail: Mail | None = None
     recipients: Annotated[tuple[Recipient, ...], BeforeValidator(as_list), Field(max_length=500)] = ()
     live: Live = Live()
+    lake: Storage | None = None
     triplestore: Triplestore = Triplestore()
     endpoints: dict[Name, Annotated[Endpoint, BeforeValidator(_as_endpoint)]] = {}
     spark: dict[str, Any] = {}

@@ -22,6 +22,7 @@ COSTLY: tuple[Check, ...] = (
     machine.extras,
     machine.pdf,
     storage.integrity,
+    storage.bucket,
     runs.rules,
     exports.silence,
     exports.sftp,

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from waves.bucket import Bucket
+from waves.bucket.checking import bucket_faults
 from waves.care.feeds import feeds_database
 from waves.care.findings import Finding
 from waves.care.stores import manifest_path, peek
@@ -80,3 +82,13 @@ def _stores(site: Site) -> Iterator[tuple[Path, str]]:
 def _is_busy(error: sqlite3.Error) -> bool:
     """Being written, or left by a crash with a journal that the next writer rolls back."""
     return error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_READONLY"))
+
+
+def bucket(site: Site) -> Iterator[Finding]:
+    """The lake's bucket"""
+    if storage := site.settings.lake:
+        faults = list(bucket_faults(site, storage))
+        yield from (Finding("bucket", f"The lake's bucket: {problem}.", remedy) for problem, remedy in faults)
+        if not faults and site.customers and Bucket(storage).keeps_versions():
+            problem = f"{storage.url} keeps versions, and so keeps customers' data after a purge."
+            yield Finding("bucket", problem, "Give the bucket a rule that expires old versions.", "note")

@@ -45,6 +45,25 @@ def verify(site: SiteFolder, format: Literal["text", "json"] = "text") -> None:
     raise typer.Exit(bool(faults))
 
 
+def sync(
+    site: SiteFolder,
+    keep: Annotated[
+        Literal["here", "bucket"] | None,
+        typer.Option(help="Where the two lakes differ, the one to keep. The other is replaced."),
+    ] = None,
+) -> None:
+    """Bring the bucket that site.toml names up to date, and fetch from it what is missing or damaged here."""
+    from waves.bucket import synchronise
+    from waves.lake.store import holding
+    from waves.site import load_site
+
+    loaded = load_site(site)
+    with holding(loaded):
+        commit, mended = synchronise(loaded, keep)
+    print(f"The bucket and this machine have the same {len(commit.files):,} files.", end="")
+    print(f" Mended here: {mended:,}." if mended else "")
+
+
 def purge(
     site: SiteFolder,
     reference: Annotated[

@@ -16,7 +16,9 @@ app.add_typer(quickview_cli.app, name="quickview")
 def follow(
     site: UnheldSite,
     once: Annotated[bool, typer.Option("--once", help="Stop at the end of what the topics now hold.")] = False,
-    max_messages: Annotated[int, typer.Option(min=1, max=100_000, help="The most in one micro-batch.")] = 500,
+    max_messages: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100_000, help="The most in one micro-batch.")
+    ] = 500,
 ) -> None:
     """Run the site's rules in Spark on the speed layer's topics, and print the alerts as JSON lines."""
     from threading import Event

@@ -1,12 +1,11 @@
 """`waves dead-letters`."""
 
-import json
 import logging
 from typing import Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_csv, print_table
+from waves.cli.conventions import Limit, SiteFolder, print_records
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +15,7 @@ _TEXT_IN_A_TABLE = 200
 
 def dead_letters(
     site: SiteFolder,
-    last: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 50,
+    limit: Limit = 50,
     format: Annotated[Literal["table", "csv", "json"], typer.Option(help="A table cuts long texts.")] = "table",
     show_customers: Annotated[
         bool, typer.Option("--show-customers", help="Show messages that name a customer's meter.")
@@ -31,7 +30,7 @@ def dead_letters(
     loaded = waves.load_site(site)
     masked = None if show_customers else CustomerNames(loaded)
     letters, earlier = topic.dead_letters(
-        Connections.of(loaded), last, _TEXT_IN_A_TABLE if format == "table" else None, masked
+        Connections.of(loaded), limit, _TEXT_IN_A_TABLE if format == "table" else None, masked
     )
     rows = [
         (
@@ -43,13 +42,9 @@ def dead_letters(
         )
         for each in letters
     ]
-    if format == "json":
-        print(json.dumps([dict(zip(_COLUMNS, row, strict=True)) for row in rows], indent=2))
-    elif format == "csv":
-        print_csv(_COLUMNS, rows)
-    elif rows:
-        print_table(_COLUMNS, rows)
+    if rows or format != "table":
+        print_records(_COLUMNS, rows, format)
     else:
         log.info("No message has been refused.")
     if earlier:
-        log.info("%s came before these. Raise --last to see them.", f"{earlier:,}")
+        log.info("%s came before these. Raise --limit to see them.", f"{earlier:,}")

@@ -1,6 +1,6 @@
 """`waves gateway`."""
 
-from waves.cli.conventions import UnheldSite
+from waves.cli.conventions import UnheldSite, print_ready
 
 
 def gateway(site: UnheldSite) -> None:
@@ -8,4 +8,4 @@ def gateway(site: UnheldSite) -> None:
     from streaming.gateways.process import run_gateway
     from streaming.servers.handover import starting_site
 
-    run_gateway(starting_site(site), on_ready=lambda: print("ready", flush=True))
+    run_gateway(starting_site(site), on_ready=print_ready)

@@ -1,6 +1,6 @@
 """Commands that run the speed layer, and say how far it has come."""
 
-from waves.cli.conventions import SiteFolder, UnheldSite, print_table
+from waves.cli.conventions import ListFormat, SiteFolder, UnheldSite, print_ready, print_records
 from waves.interrupts import stop_on_interrupt
 
 
@@ -16,10 +16,10 @@ def live(site: UnheldSite) -> None:
     with serving(site), stop_on_interrupt() as stop:
         finish_restore(site)
         with keeping_watch(loaded := starting_site(site)):
-            Worker(loaded).run(stop, lambda: print("ready", flush=True))
+            Worker(loaded).run(stop, print_ready)
 
 
-def lag(site: SiteFolder) -> None:
+def lag(site: SiteFolder, format: ListFormat = "table") -> None:
     """Show how far each filter of the speed layer has come, and which worker runs it."""
     from streaming.connections import Connections
     from streaming.lag import progress
@@ -31,7 +31,7 @@ def lag(site: SiteFolder) -> None:
     rows = (
         (
             each.filter,
-            each.worker or "none",
+            each.worker or ("none" if format == "table" else None),
             each.watermark and loaded.calendar.local(each.watermark),
             each.unread,
             each.late,
@@ -39,4 +39,4 @@ def lag(site: SiteFolder) -> None:
         )
         for each in found
     )
-    print_table(("filter", "worker", "watermark", "unread", "late", "problem"), rows)
+    print_records(("filter", "worker", "watermark", "unread", "late", "problem"), rows, format)

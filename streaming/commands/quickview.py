@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from waves.cli.conventions import print_ready
 from waves.cli.quickview import INTERRUPTED, PassFolder, ProfileName, Source, require_kernels
 from waves.errors import InputError
 from waves.interrupts import stop_on_interrupt
@@ -35,7 +36,7 @@ def brokers(topology: TopologyFile) -> None:
     with stoppable() as stop, own_cluster(loaded, keep=True) as (cluster, supervisor), offering(loaded):
         for broker in cluster.brokers:
             log.info("%s is at %s, as process %s.", broker.name, broker.address, broker.pid)
-        print("ready", flush=True)
+        print_ready()
         while not stop.is_set():
             supervisor.tend()
 

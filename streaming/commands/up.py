@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import UnheldSite
+from waves.cli.conventions import UnheldSite, print_ready
 
 
 def up(
@@ -15,4 +15,4 @@ def up(
     from streaming.servers.stack import run
     from waves.site import load_site
 
-    run(load_site(site), not no_airflow, lambda: print("ready", flush=True))
+    run(load_site(site), not no_airflow, print_ready)

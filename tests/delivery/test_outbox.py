@@ -56,7 +56,7 @@ def test_a_refusal_holds_up_nobody_and_only_a_passing_one_is_tried_again(tmp_pat
     later(FIRST_PAUSE)
     assert [each.state for each in drained(site)] == ["failed", "sent", "sent"]
 
-    assert "550 no such user" in cli("outbox", "list", tmp_path, "--state", "failed").out
+    assert "550 no such user" in cli("outbox", "list", tmp_path, "--only", "failed").out
     cli("outbox", "retry", tmp_path, gone.id)
     assert box.to("gone@example.org")[0]["Message-ID"] == f"<{gone.uid}@example.org>"
     assert "nothing is sent twice" in cli("outbox", "retry", tmp_path, gone.id, code=2).err

@@ -128,7 +128,7 @@ def test_trying_the_detector_of_losses_gates_it_and_shows_only_its_alerts(site, 
         in cli("rules", "try", site, "detector bare = losses on net-inflow", "--day", "2024-01-01", *DAYS[2:]).out
     )
     assert cli("rules", "try", site, "faults", *DAYS).out.count("sensor_fault") == 4
-    assert '"faults" -> "losses"' in cli("rules", "draw", site, "--format", "dot").out
+    assert '"faults" -> "losses"' in cli("rules", "graph", site, "--format", "dot").out
 
 
 def graph_with(site, folder, rules):

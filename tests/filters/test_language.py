@@ -168,9 +168,9 @@ def test_list_draw_and_show(cli, works):
         "defined": "rules.waves, line 2",
     }
     assert listed["losses"]["defined"] == "built in"
-    assert "└─ low (alert)\n   └─ out (feedback)" in cli("rules", "draw", works).out
-    assert '"net-inflow" -> "losses";' in cli("rules", "draw", works, "--format", "dot").out
-    assert "n_pressure --> n_north" in cli("rules", "draw", works, "--format", "mermaid").out
+    assert "└─ low (alert)\n   └─ out (feedback)" in cli("rules", "graph", works).out
+    assert '"net-inflow" -> "losses";' in cli("rules", "graph", works, "--format", "dot").out
+    assert "n_pressure --> n_north" in cli("rules", "graph", works, "--format", "mermaid").out
 
     (works / "copy.rspql").write_text(cli("rules", "show", works, "low").out)
     assert cli("explain", works / "copy.rspql", "--site", works).out.startswith("Path: compiled")

@@ -41,9 +41,9 @@ def test_filters_combine_and_days_are_local(cli, site):
 
     assert found("files/a") == ["02T00:30 duty files/a@1", "01T00:30 duty files/a@1"]
     assert found("--author", "duty", "--action", "read") == ["03T00:30 duty files/b@1", "02T00:30 duty files/a@1"]
-    assert found("files/b", "--from", "2024-03-02", "--to", "2024-03-02") == ["02T00:30 crew-north files/b@1"]
+    assert found("files/b", "--day", "2024-03-02") == ["02T00:30 crew-north files/b@1"]
     assert found("--author", "' OR 1 --") == []
-    assert "Swap" in cli("lake", "log", site, "--from", "2024-03-02", "--to", "2024-03-01", code=2).err
+    assert "Swap" in cli("lake", "log", site, "--day", "2024-03-02", "--to", "2024-03-01", code=2).err
     assert "It has: create" in cli("lake", "log", site, "--action", "reed").err
 
 

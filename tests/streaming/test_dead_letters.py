@@ -35,7 +35,7 @@ def test_refused_messages_are_listed_once_each(live_site, tmp_path, cli):
     assert first.split()[1:] == ["3", "F1", "line", "1:", "no", "good.", "x" * 200 + "…"]
     assert second.rstrip().endswith(r"[red] [2J \xff")
     assert json.loads(cli("dead-letters", folder, "--format", "json").out)[0]["text"] == "x" * 500
-    latest = cli("dead-letters", folder, "--last", 1, "--format", "csv")
+    latest = cli("dead-letters", folder, "--limit", 1, "--format", "csv")
     assert [row["offset"] for row in csv.DictReader(io.StringIO(latest.out))] == ["7"]
     assert "2 came before these" in latest.err
 

@@ -29,6 +29,7 @@ from waves.cli import (
     serving,
     sites,
     summaries,
+    work,
 )
 from waves.errors import InputError, WavesError, explaining_full_disk
 
@@ -39,34 +40,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(onboarding.init)
-for command in (runs.demo, runs.run, exports.read):
+for command in (
+    *(runs.demo, onboarding.init, sites.check, exports.read, runs.run, serving.serve),
+    *(alerts.alerts, alerts.alert, sites.locate, alerts.report, balance.balance, backtest.backtest),
+    *(care.status, care.doctor, recovery.backup, recovery.restore, sites.dags),
+    *(queries.query, queries.explain, alerts.sparql),
+    *(ingestion.clean, exports.convert, summaries.sample, summaries.summarise, summaries.cluster, ingestion.collect),
+):
     app.command()(command)
-app.add_typer(sites.app)
-app.add_typer(alerts.app)
-app.command()(serving.serve)
-app.add_typer(accounts.users, name="user")
-app.add_typer(accounts.tokens, name="token")
-app.command()(care.status)
-app.command()(care.doctor)
-app.command()(recovery.backup)
-app.command()(recovery.restore)
-app.command()(balance.balance)
-app.command()(backtest.backtest)
 app.command("import")(ingestion.take_in)
-app.command()(ingestion.collect)
-app.command()(ingestion.clean)
-app.command()(exports.convert)
-for summary in (summaries.sample, summaries.summarise, summaries.cluster):
-    app.command()(summary)
-app.command()(queries.query)
-app.command()(queries.explain)
-app.add_typer(lake.app, name="lake")
-app.add_typer(meters.app, name="meter")
-app.add_typer(rules.app, name="rules")
-app.add_typer(feeds.app, name="feeds")
-app.add_typer(outbox.app, name="outbox")
-app.add_typer(quickview.app, name="quickview")
+for name, commands in {
+    "work": work.app,
+    "meter": meters.app,
+    "rules": rules.app,
+    "outbox": outbox.app,
+    "user": accounts.users,
+    "token": accounts.tokens,
+    "lake": lake.app,
+    "feeds": feeds.app,
+    "quickview": quickview.app,
+}.items():
+    app.add_typer(commands, name=name)
 
 
 def _plug_in(commands: typer.Typer) -> None:

@@ -5,14 +5,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from waves.access.rights import Person, Role
 from waves.author import author
-from waves.cli.conventions import SiteFolder, print_table, write_rows
-from waves.cli.destination import Destination
+from waves.cli.conventions import ListFormat, SiteFolder, print_records
 from waves.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,14 +23,15 @@ tokens = typer.Typer(help="API tokens, for scripts, feed readers and Prometheus.
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The account, such as crew-north.")]
 Customers = Annotated[bool, typer.Option("--customers", help="With the right to see customers' data.")]
-Format = Annotated[Literal["table", "csv", "json"], typer.Option()]
 
 
 @users.command("add")
 def add_user(
     site: SiteFolder,
     name: Name,
-    role: Annotated[Role | None, typer.Option(help="[default: admin for the first account, then viewer]")] = None,
+    role: Annotated[
+        Role | None, typer.Option(help="Its rights. [default: admin for the first account, then viewer]")
+    ] = None,
     customers: Customers = False,
 ) -> None:
     """Add an account. Its password is asked for, or read from standard input."""
@@ -50,7 +50,7 @@ def add_user(
 def set_rights(
     site: SiteFolder,
     name: Name,
-    role: Annotated[Role | None, typer.Option()] = None,
+    role: Annotated[Role | None, typer.Option(help="Its new rights.")] = None,
     customers: Annotated[bool | None, typer.Option(help="The right to see customers' data.")] = None,
 ) -> None:
     """Change an account's rights, with effect at once."""
@@ -80,7 +80,7 @@ def remove_user(site: SiteFolder, name: Name) -> None:
 
 
 @users.command("list")
-def list_users(site: SiteFolder, format: Format = "table") -> None:
+def list_users(site: SiteFolder, format: ListFormat = "table") -> None:
     """List the accounts."""
     from waves.access.accounts import open_accounts
     from waves.console.accounts import AccountRow, account_row
@@ -97,7 +97,9 @@ def add_token(
     label: Annotated[str, typer.Option(metavar="TEXT", help="What it is for.")],
     role: Annotated[Role, typer.Option(help="At most the account's.")] = "viewer",
     customers: Customers = False,
-    days: Annotated[int | None, typer.Option(metavar="N", min=1, max=3650, help="[default: no expiry]")] = None,
+    days: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=3650, help="It expires after these. [default: never]")
+    ] = None,
 ) -> None:
     """Make a token for an account, and print it. It cannot be shown again."""
     from waves.access.tokens import issue_token
@@ -112,8 +114,8 @@ def add_token(
 @tokens.command("list")
 def list_tokens(
     site: SiteFolder,
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Only this account's.")] = None,
-    format: Format = "table",
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only this account's.")] = None,
+    format: ListFormat = "table",
 ) -> None:
     """List the tokens, without their secrets."""
     from waves.access.accounts import open_accounts
@@ -126,7 +128,10 @@ def list_tokens(
 
 
 @tokens.command()
-def revoke(site: SiteFolder, id: Annotated[int, typer.Argument(metavar="ID", min=1, max=10**15)]) -> None:
+def revoke(
+    site: SiteFolder,
+    id: Annotated[int, typer.Argument(metavar="ID", min=1, max=10**15, help="As waves token list shows it.")],
+) -> None:
     """Revoke a token, with effect at once."""
     from waves.access.tokens import revoke_token
 
@@ -165,8 +170,4 @@ def _rights(person: Person) -> str:
 
 
 def _print(header: list[str], models: Sequence[Any], format: str) -> None:
-    rows = [[getattr(model, name) for name in header] for model in models]
-    if format == "table":
-        print_table(header, rows)
-    else:
-        write_rows(header, rows, Destination(format=format))
+    print_records(header, [[getattr(model, name) for name in header] for model in models], format)

@@ -1,6 +1,5 @@
 """Commands on what has been published."""
 
-import json
 import logging
 import shutil
 import sys
@@ -10,28 +9,23 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli import work
-from waves.cli.conventions import Day, SiteFolder, parse_day, print_table, write_rows
-from waves.cli.destination import Destination, Out
-from waves.errors import InputError
+from waves.cli.conventions import Day, SiteFolder, parse_day, parse_option, print_json, print_table, write_rows
+from waves.cli.destination import Destination, Out, TableFormat
 from waves.text import printable
 
 if TYPE_CHECKING:
     from waves.site import Site
 
 log = logging.getLogger(__name__)
-app = typer.Typer()
-app.add_typer(work.app, name="work")
 
 _LEFT_OFF_THE_TABLE = ("detected_at", "volume_m3", "confidence", "evidence")
 _USUAL = {"verdict": "confirmed", "layer": "batch"}
 
 
-@app.command()
 def alerts(
     site: SiteFolder,
     format: Annotated[
-        Literal["table", "csv", "tsv", "xlsx", "json", "jsonl", "xml", "parquet", "ttl"] | None,
+        Literal["table", TableFormat, "ttl"] | None,
         typer.Option(help="[default: that of --out, or table]"),
     ] = None,
     out: Out = None,
@@ -69,17 +63,18 @@ def alerts(
         _warn_of_assumed_cost(loaded)
 
 
-@app.command()
 def alert(
     site: SiteFolder,
     id: Annotated[str, typer.Argument(metavar="ID", help="The alert's id, as the report shows it.")],
-    status: Annotated[str | None, typer.Option(metavar="open|acknowledged|repaired|dismissed")] = None,
+    status: Annotated[
+        str | None, typer.Option(metavar="open|acknowledged|repaired|dismissed", help="Its new status.")
+    ] = None,
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Alone, it leaves the status as it is.")] = None,
     assign: Annotated[
         str | None, typer.Option(metavar="CREW", help='Give it to a crew, or with "" take it back.')
     ] = None,
     repaired_at: Annotated[
-        str | None, typer.Option(metavar="TIME", help='With --status repaired, as "2024-01-20 14:30". [default: now]')
+        str | None, typer.Option(metavar="WHEN", help='With --status repaired, as "2024-01-20 14:30". [default: now]')
     ] = None,
 ) -> None:
     """Show an alert whole, with its history, or record what became of it."""
@@ -98,7 +93,6 @@ def alert(
         print_table(("when", "what", "by", "note"), history)
 
 
-@app.command()
 def report(site: SiteFolder, day: Day = None) -> None:
     """Write a day's report again, by default the last, with today's statuses and planned work. Runs no day."""
     from waves.morning import rewrite_report
@@ -107,7 +101,6 @@ def report(site: SiteFolder, day: Day = None) -> None:
     print(rewrite_report(load_site(site), parse_day(day, "--day")))
 
 
-@app.command()
 def sparql(
     site: SiteFolder,
     query: Annotated[
@@ -125,9 +118,9 @@ def sparql(
     if isinstance(answer, str):
         sys.stdout.write(answer)
     elif format == "json":
-        print(json.dumps(answer, ensure_ascii=False))
+        print_json(answer)
     elif "boolean" in answer:
-        print(json.dumps(answer["boolean"]))
+        print_json(answer["boolean"])
     else:
         names = answer["head"]["vars"]
         print_table(
@@ -136,10 +129,8 @@ def sparql(
 
 
 def _parse_time(text: str | None) -> datetime | None:
-    try:
-        return None if text is None else datetime.fromisoformat(text.strip())
-    except ValueError:
-        raise InputError(f'--repaired-at takes a time such as "2024-01-20 14:30", not "{text}".') from None
+    expected = '--repaired-at takes a time such as "2024-01-20 14:30"'
+    return parse_option(text and text.strip(), datetime.fromisoformat, expected)
 
 
 def _print_fields(fields: dict[str, str]) -> None:

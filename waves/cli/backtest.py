@@ -1,6 +1,5 @@
 """The back-test of the detector on a site's own history."""
 
-import json
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import LastDay, SiteFolder, parse_day, print_csv, print_table
+from waves.cli.conventions import LastDay, Seed, SiteFolder, parse_day, print_csv, print_json, print_table
 from waves.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,9 +32,10 @@ def backtest(
         list[float] | None,
         typer.Option(metavar="N", help="One to try beside the site's. Can be repeated. [default: 2, 7, 14 and 28]"),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Chooses when the added leaks start.")] = 0,
+    seed: Seed = 0,
     rounds: Annotated[
-        int | None, typer.Option(min=1, max=50, help="Sets of added leaks. [default: more for a short history]")
+        int | None,
+        typer.Option(metavar="N", min=1, max=50, help="Sets of added leaks. [default: more for a short history]"),
     ] = None,
     within: Annotated[
         int, typer.Option(metavar="DAYS", min=1, max=365, help="How far an alert may lie from a logged leak.")
@@ -63,7 +63,7 @@ def backtest(
     )
     scores, page = waves.backtest.scores_of(test), waves.backtest.write_page(test)
     if format == "json":
-        print(json.dumps({"page": str(page), "scores": list(map(vars, scores)), **_details(test)}, ensure_ascii=False))
+        print_json({"page": str(page), "scores": list(map(vars, scores)), **_details(test)})
     elif format == "csv":
         print_csv(list(vars(scores[0])), (vars(score).values() for score in scores))
     else:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from waves.cli.conventions import LastDay, SiteFolder, parse_days, write_rows
-from waves.cli.destination import Destination, Out
+from waves.cli.destination import Destination, Out, TableOrFile
 from waves.errors import InputError
 from waves.text import first_few
 
@@ -26,7 +26,8 @@ def balance(
     day: Annotated[str, typer.Option(metavar="YYYY-MM-DD", help="The first local day.")],
     to: LastDay = None,
     by: Annotated[
-        Literal["day", "week", "month", "quarter", "year"] | None, typer.Option(help="[default: one period]")
+        Literal["day", "week", "month", "quarter", "year"] | None,
+        typer.Option(help="A balance for each. [default: one period]"),
     ] = None,
     sector: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this one. Can be repeated.")] = None,
     volumes: Annotated[
@@ -35,10 +36,7 @@ def balance(
     min_coverage: Annotated[
         float, typer.Option(metavar="PERCENT", help="A volume with less data than this is unknown, not estimated.")
     ] = 90,
-    format: Annotated[
-        Literal["table", "csv", "tsv", "xlsx", "json", "jsonl", "xml", "parquet"] | None,
-        typer.Option(help="[default: that of --out, or table]"),
-    ] = None,
+    format: TableOrFile = None,
     out: Out = None,
 ) -> None:
     """Give the IWA water balance, ILI, rendement and indice linéaire de pertes."""

@@ -1,30 +1,27 @@
 """Commands that tell what is running, what is wrong, and how to mend it. They change nothing."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
 import typer
 
-from waves.cli.conventions import UnheldSite
+from waves.cli.conventions import TextOrJson, UnheldSite, print_json
 from waves.text import printable
 
 if TYPE_CHECKING:
     from waves.care.morning import MorningState
     from waves.care.status import Status
 
-Format = Annotated[Literal["text", "json"], typer.Option(help="For people, or for programs.")]
 
-
-def status(site: UnheldSite, format: Format = "text") -> None:
+def status(site: UnheldSite, format: TextOrJson = "text") -> None:
     """Tell what is running, how this morning's run stands, and what was last published and sent."""
     from waves.care.status import status_of
     from waves.care.stores import site_at_any_cost
 
     found = status_of(*site_at_any_cost(site))
     if format == "json":
-        print(found.model_dump_json())
+        print_json(found.model_dump(mode="json"))
         return
     lines = list(_lines(found))
     width = max(len(label) for label, _ in lines)
@@ -32,14 +29,14 @@ def status(site: UnheldSite, format: Format = "text") -> None:
         print(f"{label:{width}}  {printable(text)}".rstrip())
 
 
-def doctor(site: UnheldSite, format: Format = "text") -> None:
+def doctor(site: UnheldSite, format: TextOrJson = "text") -> None:
     """Tell what is wrong, and how to mend it. The exit code is 1 if there is a fault."""
     from waves.care.doctor import diagnose
 
     findings = diagnose(site)
     faults = sum(each.level == "fault" for each in findings)
     if format == "json":
-        print(json.dumps([asdict(each) for each in findings]))
+        print_json([asdict(each) for each in findings])
     else:
         for each in findings:
             print(f"{each.level.upper():5}  {printable(each.problem)}\n       {printable(each.remedy)}\n")
@@ -55,7 +52,7 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
         yield f"  {each.name}", "  ".join(filter(None, (each.state, each.address, log)))
     if layer := found.speed_layer:
         unread = None if layer.unread is None else f"{layer.unread:,} messages unread"
-        reached = f"all filters at {layer.reached:%Y-%m-%d %H:%M}" if layer.reached else None
+        reached = f"all filters at {layer.reached.isoformat(timespec='minutes')}" if layer.reached else None
         yield "Speed layer", ", ".join(filter(None, (layer.trouble or layer.state, unread, reached)))
     if airflow := found.airflow:
         yield "Airflow", f"{airflow.state}  {airflow.url or ''}"
@@ -65,7 +62,11 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
         yield "Published", f"up to {found.published_day}" if found.published_day else "nothing yet"
     yield "Last report", str(found.report.path) if found.report else "none yet"
     if outbox := found.outbox:
-        last = f"last sent {outbox.last_sent_at:%Y-%m-%d %H:%M}" if outbox.last_sent_at else "nothing sent yet"
+        last = (
+            f"last sent {outbox.last_sent_at.isoformat(timespec='minutes')}"
+            if outbox.last_sent_at
+            else "nothing sent yet"
+        )
         counts = f"{outbox.pending:,} waiting, {outbox.failed:,} failed, {last}"
         yield "Outbox", counts if outbox.recipients or outbox.pending else "no recipients"
     if feeds := found.feeds:

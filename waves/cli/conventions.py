@@ -1,10 +1,11 @@
 """What the commands share. Each imports its own work when it is called, so that `--help` is instant."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 import typer
@@ -30,6 +31,17 @@ UnheldSite = Annotated[Path, typer.Argument(metavar="SITE", help=_SITE_HELP)]
 
 Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The local day.")]
 LastDay = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day of a range.")]
+EngineName = Annotated[str, typer.Option("--engine", metavar="spark|duckdb", help="The stream engine.")]
+Limit = Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000, help="The most to list.")]
+Seed = Annotated[int, typer.Option(min=0, max=10**18 - 1, metavar="N", help="The same seed gives the same result.")]
+Speed = Annotated[str, typer.Option(metavar="max|N", help="Go N times faster than life.")]
+Note = Annotated[str | None, typer.Option(metavar="TEXT", help="It is kept with the entry.")]
+
+_FORMAT_HELP = "For a person, or for a program."
+ListFormat = Annotated[Literal["table", "csv", "json"], typer.Option("--format", help=_FORMAT_HELP)]
+TableOrJson = Annotated[Literal["table", "json"], typer.Option("--format", help=_FORMAT_HELP)]
+TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help=_FORMAT_HELP)]
+
 T = TypeVar("T")
 
 
@@ -50,6 +62,24 @@ def parse_days(day: str, to: str | None) -> tuple[date, date]:
     first = parse_day(day, "--day")
     assert first
     return check_days(first, parse_day(to, "--to") or first)
+
+
+def parse_speed(text: str) -> float | None:
+    return parse_option(None if text == "max" else text, float, "--speed takes max or a number")
+
+
+def print_ready() -> None:
+    """The line for which whoever has started a server waits."""
+    print("ready", flush=True)
+
+
+def print_json(value: object) -> None:
+    """On one line, unless a person is reading. It is in ASCII, which no terminal or encoding can alter."""
+
+    def spelt(each: object) -> str:
+        return each.isoformat() if isinstance(each, datetime) else str(each)
+
+    print(json.dumps(value, default=spelt, indent=2 if sys.stdout.isatty() else None))
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -82,19 +112,16 @@ def print_table(header: Sequence[str], rows: Iterable[Iterable[object]], only_us
     Console(width=100_000).print(table)
 
 
-def print_records(header: Sequence[str], rows: Iterable[Sequence[object]], format: str) -> None:
+def print_records(
+    header: Sequence[str], rows: Iterable[Sequence[object]], format: str, only_used: bool = False
+) -> None:
+    """As a `ListFormat` asks. Only a table ever leaves out a column."""
     if format == "json":
-        listed = [dict(zip(header, row, strict=True)) for row in rows]
-        print(
-            json.dumps(
-                listed,
-                default=lambda each: each.isoformat() if isinstance(each, datetime) else str(each),
-                ensure_ascii=False,
-                indent=2,
-            )
-        )
+        print_json([dict(zip(header, row, strict=True)) for row in rows])
+    elif format == "csv":
+        print_csv(header, rows)
     else:
-        (print_csv if format == "csv" else print_table)(header, rows)
+        print_table(header, rows, only_used)
 
 
 def _table_cell(value: object) -> str:

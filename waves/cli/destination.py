@@ -22,6 +22,9 @@ TableFormat = Literal["csv", "tsv", "xlsx", "json", "jsonl", "xml", "parquet"]
 Out = Annotated[
     Path | None, typer.Option("--out", metavar="FILE", help="Its extension chooses the format, and .gz compresses.")
 ]
+TableOrFile = Annotated[
+    Literal["table", TableFormat] | None, typer.Option("--format", help="[default: that of --out, or table]")
+]
 OutFormat = Annotated[TableFormat | None, typer.Option("--format", help="[default: that of --out, or the input's]")]
 
 _NEVER_WRITTEN = dict.fromkeys((".zip", ".bz2", ".xz", ".zst"), ".gz") | dict.fromkeys((".xls", ".ods"), ".xlsx")

@@ -15,6 +15,7 @@ from waves.files import sha256_of
 from waves.forms import Form
 
 if TYPE_CHECKING:
+    from waves.adapter.graphs import Syntax
     from waves.ingest.preview import Preview
     from waves.site import Site
 
@@ -22,9 +23,8 @@ log = logging.getLogger(__name__)
 
 ExportFile = Annotated[Path, typer.Argument(metavar="FILE", help="An export, in any format that WAVES reads.")]
 
-Syntax = Literal["turtle", "trig", "nquads", "jsonld"]
 
-_SYNTAXES: dict[str, Syntax] = {"ttl": "turtle", "trig": "trig", "nq": "nquads", "jsonld": "jsonld", "json": "jsonld"}
+_SYNTAXES: dict[str, "Syntax"] = {"ttl": "turtle", "trig": "trig", "nq": "nquads", "jsonld": "jsonld", "json": "jsonld"}
 
 
 def read(site: SiteFolder, file: ExportFile) -> None:
@@ -40,7 +40,9 @@ def read(site: SiteFolder, file: ExportFile) -> None:
 def convert(
     site: SiteFolder,
     file: ExportFile,
-    format: Annotated[Syntax | None, typer.Option(help="[default: that of --out, or turtle]")] = None,
+    format: Annotated[
+        Literal["ttl", "trig", "nq", "jsonld"] | None, typer.Option(help="[default: that of --out, or ttl]")
+    ] = None,
     out: Out = None,
 ) -> None:
     """Write one export as SOSA observations. TriG and N-Quads are stream files, which `waves query` reads."""
@@ -49,7 +51,7 @@ def convert(
     from waves.site import load_site
 
     loaded, destination = load_site(site), Destination.of(out, format, [file])
-    syntax = format or _SYNTAXES.get(destination.extension or "ttl")
+    syntax = _SYNTAXES.get(format or destination.extension or "ttl")
     if syntax is None:
         raise InputError("its name does not tell its format. End it in .ttl, .trig, .nq or .jsonld.", out)
     with open_export(loaded, file) as preview, destination.open() as output:

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 def take_in(
     site: SiteFolder,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Further files or folders, such as an archive.")
+        list[Path] | None, typer.Argument(metavar="PATH", help="Further files or folders, such as an archive.")
     ] = None,
 ) -> None:
     """Take the inbox, and any other exports, into the lake. If it is stopped, run it again: it resumes."""

@@ -1,12 +1,11 @@
 """Commands on meter swaps and exclusions."""
 
 import logging
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_table, write_rows
-from waves.cli.destination import Destination
+from waves.cli.conventions import ListFormat, Note, SiteFolder, print_records
 
 if TYPE_CHECKING:
     from waves.site.amendments import Amendment
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 app = typer.Typer(help="Meter swaps and exclusions, without an edit of site.toml.", no_args_is_help=True)
 
-Sensor = Annotated[str, typer.Argument(metavar="SENSOR")]
+Sensor = Annotated[str, typer.Argument(metavar="SENSOR", help="Its id in site.toml.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="Such as M-1.")]
 _WHEN = '"2024-01-15 09:00" in the site\'s zone, or a day.'
 _TIMES = ("since", "until", "set_at")
@@ -28,9 +27,9 @@ def swap(
     device: Annotated[str | None, typer.Option(metavar="SERIAL", help="The new device.")] = None,
     tag: Annotated[str | None, typer.Option(metavar="NAME", help="Its name in exports, if that is new.")] = None,
     unit: Annotated[str | None, typer.Option("--unit", metavar="UNIT", help="Its unit, if that is new.")] = None,
-    rollover: Annotated[float | None, typer.Option(help="Where its index returns to zero.")] = None,
-    pulse: Annotated[float | None, typer.Option(help="How many of its unit a pulse is.")] = None,
-    note: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    rollover: Annotated[float | None, typer.Option(metavar="N", help="Where its index returns to zero.")] = None,
+    pulse: Annotated[float | None, typer.Option(metavar="N", help="How many of its unit a pulse is.")] = None,
+    note: Note = None,
 ) -> None:
     """Record that another device serves a measuring point, and print the entry's id."""
     from waves.serving.meters import swap_meter
@@ -45,7 +44,7 @@ def exclude(
     site: SiteFolder,
     sensor: Sensor,
     since: Annotated[str, typer.Option("--from", metavar="WHEN", help=_WHEN)],
-    reason: Annotated[str, typer.Option(metavar="TEXT")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="The report shows it.")],
     until: Annotated[str | None, typer.Option(metavar="WHEN", help="Without it, until it is readmitted.")] = None,
 ) -> None:
     """Leave a sensor's readings out of the rules for a period, and print the entry's id."""
@@ -77,7 +76,7 @@ def remove(site: SiteFolder, id: Id) -> None:
 def list_(
     site: SiteFolder,
     removed: Annotated[bool, typer.Option("--all", help="With those that were taken back.")] = False,
-    format: Annotated[Literal["table", "csv", "json"], typer.Option()] = "table",
+    format: ListFormat = "table",
 ) -> None:
     """List the swaps and exclusions, in the order in which they were entered."""
     from waves.site import load_site
@@ -98,10 +97,7 @@ def list_(
         if removed or not each.removed_by
     ]
     header = [{"since": "from", "set_at": "entered_at"}.get(name, name) for name in Amendment.model_fields]
-    if format == "table":
-        print_table(header, rows, only_used=True)
-    else:
-        write_rows(header, rows, Destination(format=format))
+    print_records(header, rows, format, only_used=True)
 
 
 def _tell(amendment: "Amendment") -> None:

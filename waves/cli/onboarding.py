@@ -11,7 +11,9 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The site's folder, which may hold the samples.")],
     sources: Annotated[
         list[Path] | None,
-        typer.Option("--from", metavar="PATH", help="An export, an EPANET model, or a folder of them. Repeatable."),
+        typer.Option(
+            "--from", metavar="PATH", help="An export, an EPANET model, or a folder of them. Can be repeated."
+        ),
     ] = None,
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="The site's name. [default: the folder's]")] = None,
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="Such as Europe/Paris.")] = None,

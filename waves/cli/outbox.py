@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import Day, SiteFolder, hold, parse_day, print_table
+from waves.cli.conventions import Day, Limit, SiteFolder, TableOrJson, hold, parse_day, print_json, print_table
 from waves.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,9 +26,11 @@ Folder = Annotated[
 @app.command("list")
 def list_messages(
     site: Folder,
-    state: Annotated[Literal["pending", "sent", "failed"] | None, typer.Option(help="[default: all]")] = None,
-    limit: Annotated[int, typer.Option(metavar="N", min=1, max=10_000)] = 50,
-    format: Literal["table", "json"] = "table",
+    state: Annotated[
+        Literal["pending", "sent", "failed"] | None, typer.Option("--only", help="Those in this state. [default: all]")
+    ] = None,
+    limit: Limit = 50,
+    format: TableOrJson = "table",
 ) -> None:
     """List the messages, the last first."""
     from waves.console.outbox import outbox_view
@@ -36,7 +38,7 @@ def list_messages(
 
     view = outbox_view(load_folder(site), customers=True, state=state, limit=limit)
     if format == "json":
-        print(view.model_dump_json())
+        print_json(view.model_dump(mode="json"))
         return
     header = ("id", "queued_at", "to", "topic", "state", "attempts", "next_at", "subject", "error")
     print_table(header, ([getattr(row, name) for name in header] for row in view.messages))
@@ -58,7 +60,9 @@ def send(site: Folder) -> None:
 @app.command()
 def retry(
     site: Folder,
-    number: Annotated[int | None, typer.Argument(metavar="[ID]", min=1, max=2**62, help="[default: all]")] = None,
+    number: Annotated[
+        int | None, typer.Argument(metavar="ID", min=1, max=2**62, help="One message. [default: all]")
+    ] = None,
 ) -> None:
     """Try again now what has failed or is waiting."""
     from waves.delivery.outbox import open_outbox
@@ -76,7 +80,9 @@ def retry(
 @app.command()
 def test(
     site: SiteFolder,
-    to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="One of the recipients. [default: all]")] = None,
+    recipient: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="One of those in site.toml. [default: all]")
+    ] = None,
 ) -> None:
     """Send a test message."""
     from waves.delivery.outbox import open_outbox
@@ -85,7 +91,7 @@ def test(
 
     loaded = load_site(site)
     with open_outbox(loaded.var) as outbox:
-        numbers = post_tests(outbox, loaded, to)
+        numbers = post_tests(outbox, loaded, recipient)
     _send(loaded, numbers)
 
 

@@ -30,7 +30,7 @@ def query(
         str | None, typer.Option(metavar="DURATION", help="How late a file's event may be. [default: unbounded]")
     ] = None,
     late: Annotated[Path | None, typer.Option(metavar="FILE", help="Where later ones go. [default: late.nq]")] = None,
-    engine: Annotated[str, typer.Option(metavar="duckdb|spark|oxigraph")] = "duckdb",
+    engine: Annotated[str, typer.Option(metavar="duckdb|spark|oxigraph", help="What runs it.")] = "duckdb",
     reasoning: Annotated[bool, typer.Option(help="Whether what follows from the ontology counts.")] = True,
     format: Annotated[Table | None, typer.Option(help="Write a table, with a row for each solution.")] = None,
     out: Out = None,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import hold
+from waves.cli.conventions import Seed, hold
 from waves.errors import InputError, WavesError
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def simulate(
     dropout_frames: Annotated[int, typer.Option(metavar="N", min=1, help="The length of each.")] = 20,
     lead_bits: Annotated[int, typer.Option(metavar="N", min=0, max=10**8, help="Noise before the first frame.")] = 0,
     invert: Annotated[bool, typer.Option("--invert", help="Reverse the polarity.")] = False,
-    seed: Annotated[int, typer.Option(metavar="N", min=0)] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Make a downlink from any picture."""
     require_kernels()

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import typer
 from typer.core import TyperGroup
 
-from waves.cli.conventions import LastDay, SiteFolder, parse_days, print_records
+from waves.cli.conventions import EngineName, LastDay, ListFormat, SiteFolder, parse_days, print_records
 from waves.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 
 RuleText = Annotated[str, typer.Argument(metavar="RULE", help="A rule's name, a file, or a statement in quotes.")]
 ChangeId = Annotated[str, typer.Argument(metavar="ID", help="The change's id, as the report shows it.")]
-Format = Annotated[Literal["table", "csv", "json"], typer.Option()]
 
 
 class _ListsByDefault(TyperGroup):
@@ -36,7 +35,7 @@ app = typer.Typer(
 
 
 @app.command("list")
-def list_rules(site: SiteFolder, format: Format = "table") -> None:
+def list_rules(site: SiteFolder, format: ListFormat = "table") -> None:
     """List the statements, each after what it reads. `waves rules SITE` does the same."""
     from waves.filters.drawing import entries
 
@@ -52,8 +51,11 @@ def check(site: SiteFolder) -> None:
     print(f"The rules are valid: {', '.join(checked_graph(site).statements)}.")
 
 
-@app.command()
-def draw(site: SiteFolder, format: Annotated[Literal["text", "dot", "mermaid"], typer.Option()] = "text") -> None:
+@app.command("graph")
+def draw(
+    site: SiteFolder,
+    format: Annotated[Literal["text", "dot", "mermaid"], typer.Option(help="dot is for Graphviz.")] = "text",
+) -> None:
     """Draw the graph, as text or for Graphviz or Mermaid."""
     from waves.filters.drawing import as_dot, as_mermaid, as_text
 
@@ -81,8 +83,8 @@ def try_(
     day: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The local day. [default: yesterday]")] = None,
     to: LastDay = None,
     results: Annotated[bool, typer.Option("--results", help="Print every window's figures, not the alerts.")] = False,
-    engine: Annotated[str, typer.Option(metavar="duckdb|spark")] = "duckdb",
-    format: Format = "table",
+    engine: EngineName = "duckdb",
+    format: ListFormat = "table",
 ) -> None:
     """Run a rule on past days, and print what it would have given. Nothing is changed."""
     from waves.adhoc.trials import try_rule
@@ -98,7 +100,7 @@ def try_(
 
 
 @app.command()
-def changes(site: SiteFolder, format: Format = "table") -> None:
+def changes(site: SiteFolder, format: ListFormat = "table") -> None:
     """List what feedback has changed in the knowledge base."""
     from waves.serving.changes import list_changes
     from waves.site import load_site

@@ -1,15 +1,21 @@
 """Commands that run mornings."""
 
-import json
 from datetime import time
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import LastDay, SiteFolder, parse_day, parse_option
-
-EngineName = Annotated[str, typer.Option("--engine", metavar="spark|duckdb", help="The stream engine.")]
+from waves.cli.conventions import (
+    EngineName,
+    LastDay,
+    SiteFolder,
+    Speed,
+    parse_day,
+    parse_option,
+    parse_speed,
+    print_json,
+)
 
 
 def run(
@@ -17,7 +23,7 @@ def run(
     day: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The local day. [default: yesterday]")] = None,
     to: LastDay = None,
     engine: EngineName = "spark",
-    speed: Annotated[str, typer.Option(metavar="max|N", help="Replay N times faster than life.")] = "max",
+    speed: Speed = "max",
     finish_by: Annotated[str | None, typer.Option(metavar="HH:MM", help="Pace the replay to end by this hour.")] = None,
     slice: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Event time in a micro-batch, such as 1h.")
@@ -32,13 +38,16 @@ def run(
         parse_day(day, "--day"),
         parse_day(to, "--to"),
         engine=engine,
-        speed=parse_option(None if speed == "max" else speed, float, "--speed takes max or a number"),
+        speed=parse_speed(speed),
         finish_by=parse_option(
             finish_by and finish_by.zfill(5), time.fromisoformat, "--finish-by takes an hour such as 08:30"
         ),
         slice=slice,
     )
-    print(json.dumps(vars(done), default=str) if format == "json" else done.report)
+    if format == "json":
+        print_json(vars(done))
+    else:
+        print(done.report)
 
 
 def demo(

@@ -1,22 +1,19 @@
 """Commands that help to set a site up, and that use its model."""
 
 import logging
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from waves.cli.conventions import SiteFolder, print_table, write_rows
-from waves.cli.destination import Destination, Out
+from waves.cli.destination import Destination, Out, TableOrFile
 from waves.cli.rules import checked_graph
 from waves.errors import InputError
 from waves.resources import DAGS
 
 log = logging.getLogger(__name__)
 
-app = typer.Typer()
 
-
-@app.command()
 def check(
     site: SiteFolder,
     every_file: Annotated[
@@ -49,14 +46,10 @@ def check(
         print(f"Warnings: {len(findings)}. A run goes on in spite of them.")
 
 
-@app.command()
 def locate(
     site: SiteFolder,
     id: Annotated[str, typer.Argument(metavar="ID", help="The id of a burst or a leak, as the report shows it.")],
-    format: Annotated[
-        Literal["table", "csv", "tsv", "xlsx", "json", "jsonl"] | None,
-        typer.Option(help="[default: that of --out, or table]"),
-    ] = None,
+    format: TableOrFile = None,
     out: Out = None,
 ) -> None:
     """List the pipes on which to look for a loss, beginning with the best place to start."""
@@ -88,7 +81,6 @@ def locate(
         print_table(header, rows)
 
 
-@app.command()
 def dags() -> None:
     """Print the folder of the Airflow DAG."""
     print(DAGS)

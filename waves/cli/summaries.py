@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder, parse_option
+from waves.cli.conventions import Seed, SiteFolder, parse_option
 from waves.cli.destination import Destination, Out, OutFormat
 from waves.cli.exports import ExportFile, open_export
 from waves.errors import InputError
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from waves.summaries import Method
 
 log = logging.getLogger(__name__)
-
-Seed = Annotated[int, typer.Option(min=0, max=10**18 - 1, metavar="N", help="The same seed gives the same result.")]
 
 
 def _duration(help: str) -> typer.models.OptionInfo:

@@ -1,12 +1,11 @@
 """Commands on planned work."""
 
 import logging
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_table, write_rows
-from waves.cli.destination import Destination
+from waves.cli.conventions import ListFormat, Note, SiteFolder, print_records
 
 log = logging.getLogger(__name__)
 app = typer.Typer(help="Planned work, such as a hydrant flush, which explains its alerts.", no_args_is_help=True)
@@ -17,12 +16,12 @@ _COLUMNS = ("id", "sectors", "from", "until", "flow_m3h", "explains", "author", 
 @app.command()
 def add(
     site: SiteFolder,
-    sectors: Annotated[list[str], typer.Option("--sector", metavar="NAME", help="Give it once for each sector.")],
+    sectors: Annotated[list[str], typer.Option("--sector", metavar="NAME", help="Where it is done. Can be repeated.")],
     since: Annotated[
         str, typer.Option("--from", metavar="WHEN", help='"2024-01-15 09:00" in the site\'s zone, or a day.')
     ],
     until: Annotated[str, typer.Option(metavar="WHEN", help="Likewise, or an hour alone. A day counts whole.")],
-    note: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    note: Note = None,
     flow: Annotated[float | None, typer.Option(metavar="M3H", help="The flow that it will draw, in m3/h.")] = None,
 ) -> None:
     """Enter work, before or after the fact, and print its id."""
@@ -47,7 +46,7 @@ def add(
 def list_(
     site: SiteFolder,
     removed: Annotated[bool, typer.Option("--all", help="With the work that was removed.")] = False,
-    format: Annotated[Literal["table", "csv", "json"], typer.Option()] = "table",
+    format: ListFormat = "table",
 ) -> None:
     """List the work, earliest first, with the alerts that each explains."""
     from waves.serving.alerts import list_cases
@@ -65,10 +64,7 @@ def list_(
         for work in list_work(loaded)
         if removed or not work.removed_by
     ]
-    if format == "table":
-        print_table(_COLUMNS, rows, only_used=True)
-    else:
-        write_rows(_COLUMNS, rows, Destination(format=format))
+    print_records(_COLUMNS, rows, format, only_used=True)
 
 
 @app.command()

@@ -81,7 +81,7 @@ def unsubscribe(
 
 def settings(
     changes: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="KEY= gives a key back to the file.")
+        list[str] | None, typer.Argument(metavar="KEY=VALUE", help="KEY= gives a key back to the file.")
     ] = None,
     state: StateFolder = None,
     site: OfSite = None,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from waves.cli.conventions import print_ready
 from waves.cli.feeds.options import OfSite, StateFolder, opened, script_at, tell
 from waves.interrupts import stop_on_interrupt
 
@@ -12,7 +13,10 @@ log = logging.getLogger(__name__)
 
 
 def run(
-    script: Annotated[str | None, typer.Argument(metavar="[SCRIPT]", help="[default: what the state holds]")] = None,
+    script: Annotated[
+        str | None,
+        typer.Argument(metavar="SCRIPT", help="A file, - or statements in quotes. [default: what the state holds]"),
+    ] = None,
     once: Annotated[bool, typer.Option("--once", help="Poll every source, write every output, and stop.")] = False,
     state: StateFolder = None,
     site: OfSite = None,
@@ -31,7 +35,7 @@ def run(
         if once:
             raise typer.Exit(bool(feeds.run_once()))
         with stop_on_interrupt() as stop:
-            feeds.run(stop, lambda: print("ready", flush=True))
+            feeds.run(stop, print_ready)
 
 
 def context(state: StateFolder = None, site: OfSite = None) -> None:

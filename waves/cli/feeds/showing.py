@@ -1,6 +1,5 @@
 """Commands that show the feeds."""
 
-import json
 import logging
 import sys
 from dataclasses import asdict
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import print_records
+from waves.cli.conventions import Limit, ListFormat, print_json, print_records
 from waves.cli.feeds.options import Name, OfSite, StateFolder, opened
 from waves.text import printable
 
@@ -18,14 +17,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Format = Annotated[Literal["table", "csv", "json"], typer.Option()]
-
 
 def list_publications(
-    words: Annotated[list[str] | None, typer.Argument(metavar="[WORD]...", help="Keep those that have them.")] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="WORD", help="Keep those that have them.")] = None,
     state: StateFolder = None,
     site: OfSite = None,
-    format: Format = "table",
+    format: ListFormat = "table",
 ) -> None:
     """List or search the publications and the named sources."""
     from waves.feeds.service import COMMAND
@@ -50,11 +47,11 @@ def show(name: Name, state: StateFolder = None, site: OfSite = None) -> None:
 
 def read(
     name: Name,
-    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000)] = 50,
+    limit: Limit = 50,
     fetch: Annotated[bool, typer.Option("--fetch", help="Poll its sources first.")] = False,
     state: StateFolder = None,
     site: OfSite = None,
-    format: Literal["text", "json", "rss", "atom"] = "text",
+    format: Annotated[Literal["text", "json", "rss", "atom"], typer.Option(help="json is a JSON Feed.")] = "text",
 ) -> None:
     """Print its latest items, each with those that joins have attached."""
     from waves.feeds.formats import Channel, write_feed
@@ -74,10 +71,10 @@ def read(
 
 
 def sources(
-    search: Annotated[list[str] | None, typer.Argument(metavar="[SEARCH]...", help='As in collection("…").')] = None,
+    search: Annotated[list[str] | None, typer.Argument(metavar="SEARCH", help='As in collection("…").')] = None,
     state: StateFolder = None,
     site: OfSite = None,
-    format: Format = "table",
+    format: ListFormat = "table",
 ) -> None:
     """List the sources, with their health."""
     from waves.feeds.service import COMMAND
@@ -95,7 +92,7 @@ def sources(
     print_records((*header, "moved_to", "error"), rows, format)
 
 
-def subscriptions(state: StateFolder = None, site: OfSite = None, format: Format = "table") -> None:
+def subscriptions(state: StateFolder = None, site: OfSite = None, format: ListFormat = "table") -> None:
     """List the subscriptions, with each one's last delivery. The JSON has webhooks' secrets."""
     from waves.feeds.service import COMMAND
 
@@ -114,7 +111,11 @@ def subscriptions(state: StateFolder = None, site: OfSite = None, format: Format
     print_records(header[:width], (row[:width] for row in rows), format)
 
 
-def graph(state: StateFolder = None, site: OfSite = None, format: Literal["text", "dot", "json"] = "text") -> None:
+def graph(
+    state: StateFolder = None,
+    site: OfSite = None,
+    format: Annotated[Literal["text", "dot", "json"], typer.Option(help="dot is for Graphviz.")] = "text",
+) -> None:
     """Draw the graph of operators, as text or for Graphviz."""
     from waves.feeds.service import COMMAND
     from waves.feeds.service.sketches import as_dot, as_text
@@ -122,7 +123,7 @@ def graph(state: StateFolder = None, site: OfSite = None, format: Literal["text"
     with opened(state, site) as feeds:
         drawing = feeds.drawing(COMMAND)
     if format == "json":
-        print(json.dumps(asdict(drawing), indent=2))
+        print_json(asdict(drawing))
     else:
         for line in (as_dot if format == "dot" else as_text)(drawing):
             print(printable(line))

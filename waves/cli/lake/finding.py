@@ -1,13 +1,12 @@
 """Commands that find objects, and that help them to be found."""
 
-import json
 import logging
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_table
+from waves.cli.conventions import SiteFolder, TableOrJson, print_json, print_table
 from waves.errors import InputError
 from waves.text import first_few, printable
 
@@ -18,23 +17,22 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 app = typer.Typer()
 
-Format = Annotated[Literal["table", "json"], typer.Option()]
 _WIDENED_SHOWN, _COLLECTIONS_SHOWN = 8, 5
 
 
 @app.command()
 def search(
     site: SiteFolder,
-    text: Annotated[list[str] | None, typer.Argument(metavar="[WORD]...", help="With none, all objects.")] = None,
+    text: Annotated[list[str] | None, typer.Argument(metavar="WORD", help="With none, all objects.")] = None,
     where: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as kind=export or tag=leak. All must hold.")
     ] = None,
     by: Annotated[str | None, typer.Option(metavar="KEY", help="Count the hits by each value of an attribute.")] = None,
     exact: Annotated[bool, typer.Option("--exact", help="These words in this order, with no synonyms.")] = False,
     earlier: Annotated[bool, typer.Option("--earlier", help="Search the versions that others replaced.")] = False,
-    page: Annotated[int, typer.Option(metavar="N", min=1)] = 1,
+    page: Annotated[int, typer.Option(metavar="N", min=1, help="The page of hits.")] = 1,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=500, help="Hits on a page.")] = 20,
-    format: Format = "table",
+    format: TableOrJson = "table",
 ) -> None:
     """Find objects by their names, attributes and text, in English or French."""
     from waves.catalog import index
@@ -58,7 +56,7 @@ def search(
             return
         groups = index.grouping(catalog, by.lower(), True, text=words, facets=facets, exact=exact, earlier=earlier)
     if format == "json":
-        _print_json([each._asdict() for each in groups])
+        print_json([each._asdict() for each in groups])
     elif groups:
         print_table([by.lower(), "objects"], groups)
     else:
@@ -69,9 +67,9 @@ def search(
 def tag(
     site: SiteFolder,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The object, such as files/repairs.pdf.")],
-    add: Annotated[list[str] | None, typer.Argument(metavar="[TAG|KEY=VALUE]...", help="What to add.")] = None,
+    add: Annotated[list[str] | None, typer.Argument(metavar="TAG|KEY=VALUE", help="What to add.")] = None,
     remove: Annotated[list[str] | None, typer.Option(metavar="TAG|KEY=VALUE", help="What to remove.")] = None,
-    format: Format = "table",
+    format: TableOrJson = "table",
 ) -> None:
     """Add and remove an object's tags and attributes, then list them."""
     from waves.catalog import index
@@ -88,13 +86,13 @@ def tag(
                     change(catalog, owner, value, key)
         held = index.attributes_of(catalog, owner)
     if format == "json":
-        _print_json([each._asdict() for each in held])
+        print_json([each._asdict() for each in held])
     else:
         print_table(["attribute", "value", "set by"], [(key, value, who or "WAVES") for key, value, who in held])
 
 
 @app.command()
-def thesaurus(site: SiteFolder, format: Format = "table") -> None:
+def thesaurus(site: SiteFolder, format: TableOrJson = "table") -> None:
     """List the concepts that tag objects and widen searches, and the files that they come from."""
     from waves.catalog import index
     from waves.lineage import catalogued
@@ -105,7 +103,7 @@ def thesaurus(site: SiteFolder, format: Format = "table") -> None:
     listed = [concepts[name] for name in sorted(concepts, key=str.casefold)]
     if format == "json":
         files = [asdict(each) | {"since": _local(catalog.site, each.since)} for each in resources]
-        _print_json({"resources": files, "concepts": list(map(asdict, listed))})
+        print_json({"resources": files, "concepts": list(map(asdict, listed))})
         return
     rows = [(c.tag, ", ".join(c.broader), ", ".join(each for each in c.labels if each != c.tag)) for c in listed]
     print_table(["tag", "broader", "other labels"], rows)
@@ -141,7 +139,7 @@ def _print_results(site: "Site", results: "Results", format: str) -> None:
             key: {"collections": [each._asdict() for each in facet.collections], "others": facet.others}
             for key, facet in results.facets.items()
         }
-        _print_json(vars(results) | {"hits": hits, "facets": facets})
+        print_json(vars(results) | {"hits": hits, "facets": facets})
         return
     for typed, labels in results.widened.items():
         log.info('"%s" also finds: %s.', typed, _listed(list(labels), _WIDENED_SHOWN))
@@ -172,7 +170,3 @@ def _listed(items: list[str], shown: int, others: int = 0) -> str:
 
 def _local(site: "Site", instant: int) -> str:
     return site.calendar.local(instant).isoformat(timespec="seconds")
-
-
-def _print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))

@@ -1,6 +1,5 @@
 """`waves lake verify` and `waves lake purge`."""
 
-import json
 import logging
 import sqlite3
 from contextlib import suppress
@@ -9,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from waves.cli.conventions import SiteFolder, print_table
+from waves.cli.conventions import SiteFolder, TableOrJson, TextOrJson, print_json, print_table
 from waves.errors import InputError, WavesError
 from waves.text import first_few, printable
 
@@ -18,7 +17,7 @@ log = logging.getLogger(__name__)
 _SHOWN = 20
 
 
-def verify(site: SiteFolder, format: Literal["text", "json"] = "text") -> None:
+def verify(site: SiteFolder, format: TextOrJson = "text") -> None:
     """Find missing and altered files, and damage to the catalog. The exit code is 1 if there is any."""
     from waves.catalog import verifying
     from waves.lineage import catalogued
@@ -30,7 +29,7 @@ def verify(site: SiteFolder, format: Literal["text", "json"] = "text") -> None:
         pass
     verdict = verifying.verify(loaded)
     if format == "json":
-        print(json.dumps(asdict(verdict)))
+        print_json(asdict(verdict))
         raise typer.Exit(bool(verdict.faults))
     for fault in verdict.faults:
         print(f"FAULT  {_some(fault.names)}: {printable(fault.problem)}.\n       {fault.remedy}\n")
@@ -68,13 +67,11 @@ def purge(
     site: SiteFolder,
     reference: Annotated[
         str | None,
-        typer.Argument(
-            metavar="[REF]", help="NAME, NAME@VERSION or NAME@VERSION:FORM. [default: all that has expired]"
-        ),
+        typer.Argument(metavar="REF", help="NAME, NAME@VERSION or NAME@VERSION:FORM. [default: all that has expired]"),
     ] = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="It stays in the log: name no person.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would go, and delete nothing.")] = False,
-    format: Literal["table", "json"] = "table",
+    format: TableOrJson = "table",
 ) -> None:
     """Delete contents for good, from every index too. Their hash, their lineage and a record stay."""
     from waves.retention import purge_expired, purge_on_request
@@ -88,7 +85,7 @@ def purge(
     else:
         purged = purge_on_request(loaded, reference, reason and printable(reason), dry_run)
     if format == "json":
-        print(json.dumps([*map(asdict, purged)]))
+        print_json([*map(asdict, purged)])
     elif purged:
         header = "would purge" if dry_run else "purged", "why", "same bytes stay in"
         print_table(header, ((each.reference, each.why, _some(each.shared_with)) for each in purged), only_used=True)

@@ -1,23 +1,21 @@
 """Commands that trace a version back to its sources, and forward to what it changed."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from waves.cli.conventions import SiteFolder
+from waves.cli.conventions import SiteFolder, TextOrJson
+from waves.cli.lake.terminal import print_record
 from waves.text import printable
 
 app = typer.Typer()
 
 Reference = Annotated[str, typer.Argument(metavar="NAME[@VERSION]", help="An object, an alert's id, or a day.")]
-Format = Annotated[Literal["text", "json"], typer.Option(help="For a person, or for a program.")]
 
 
 @app.command()
-def lineage(site: SiteFolder, reference: Reference, format: Format = "text") -> None:
+def lineage(site: SiteFolder, reference: Reference, format: TextOrJson = "text") -> None:
     """Trace an alert, a day or a report back to the files, rules and settings that it came from."""
     from waves.lineage import catalogued, lineage_of
     from waves.lineage.wording import Wording
@@ -25,11 +23,14 @@ def lineage(site: SiteFolder, reference: Reference, format: Format = "text") -> 
 
     with catalogued(load_site(site)) as catalog:
         found = lineage_of(catalog, reference)
-    _print([_json(asdict(found))] if format == "json" else Wording(catalog.site.calendar).lineage(found))
+    if format == "json":
+        print_record(found, catalog.site)
+    else:
+        _print(Wording(catalog.site.calendar).lineage(found))
 
 
 @app.command()
-def impact(site: SiteFolder, reference: Reference, format: Format = "text") -> None:
+def impact(site: SiteFolder, reference: Reference, format: TextOrJson = "text") -> None:
     """List what derives from a version, and the days and alerts that it changed."""
     from waves.lineage import catalogued, impact_of
     from waves.lineage.wording import Wording
@@ -37,11 +38,10 @@ def impact(site: SiteFolder, reference: Reference, format: Format = "text") -> N
 
     with catalogued(load_site(site)) as catalog:
         found = impact_of(catalog, reference)
-    _print([_json(asdict(found))] if format == "json" else Wording(catalog.site.calendar).impact(found))
-
-
-def _json(found: object) -> str:
-    return json.dumps(found, indent=2, default=str)
+    if format == "json":
+        print_record(found, catalog.site)
+    else:
+        _print(Wording(catalog.site.calendar).impact(found))
 
 
 def _print(lines: Iterable[str]) -> None:

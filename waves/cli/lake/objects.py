@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
-from waves.cli.conventions import SiteFolder
+from waves.cli.conventions import SiteFolder, TextOrJson
 from waves.cli.destination import Destination
-from waves.cli.lake.terminal import TerminalText, marked, print_json
+from waves.cli.lake.terminal import TerminalText, marked, print_record
 from waves.errors import InputError
 from waves.files import read_text
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 app = typer.Typer()
 
-Format = Annotated[Literal["text", "json"], typer.Option()]
 Reference = Annotated[str, typer.Argument(metavar="NAME[@VERSION][:FORM]", help="By default, the last version.")]
 _LONGEST_SCRIPT = 100_000
 
@@ -33,18 +32,22 @@ _LONGEST_SCRIPT = 100_000
 @app.command()
 def add(
     site: SiteFolder,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders, of any format.")],
-    name: Annotated[str | None, typer.Option(help="Of the one file or folder. [default: its own]")] = None,
-    tag: Annotated[list[str] | None, typer.Option(help="It may be repeated.")] = None,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Files or folders, of any format.")],
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="Of the one file or folder. [default: its own]")
+    ] = None,
+    tag: Annotated[list[str] | None, typer.Option("--tag", metavar="TAG", help="Can be repeated.")] = None,
     set_: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An attribute.")] = None,
-    description: Annotated[str | None, typer.Option(help="What it is, or what changed.")] = None,
-    script: Annotated[str | None, typer.Option(help="The command that made it, or a file of commands.")] = None,
+    description: Annotated[str | None, typer.Option(metavar="TEXT", help="What it is, or what changed.")] = None,
+    script: Annotated[
+        str | None, typer.Option(metavar="TEXT|FILE", help="The command that made it, or a file of commands.")
+    ] = None,
     personal: Annotated[bool, typer.Option("--personal", help="It holds customers' data.")] = False,
     from_: Annotated[list[str] | None, typer.Option("--from", metavar="REF", help="What it was made from.")] = None,
     as_: Annotated[
         str | None, typer.Option("--as", metavar="REF:FORM", help="Add it as a representation of that version.")
     ] = None,
-    format: Format = "text",
+    format: TextOrJson = "text",
 ) -> None:
     """Store and catalogue files. The same bytes again change nothing, and changed ones are a new version.
 
@@ -73,7 +76,7 @@ def add(
             additions = (add_form(catalog, path, as_, labels) for path in paths)
         done = [_told(each, is_quiet=format == "json") for each in additions]
     if format == "json":
-        print_json(done, catalog.site)
+        print_record(done, catalog.site)
     counts = Counter(each.outcome for each in done)
     if len(done) != 1:
         log.info("Files: %s.", ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) or "none")
@@ -82,20 +85,22 @@ def add(
 
 
 @app.command()
-def show(site: SiteFolder, reference: Reference, format: Format = "text") -> None:
+def show(site: SiteFolder, reference: Reference, format: TextOrJson = "text") -> None:
     """Describe an object: its attributes, versions, representations, preview and links."""
     from waves.catalog.describing import describe
     from waves.cli.lake.showing import print_description
 
     with _catalog(site) as catalog:
-        (print_json if format == "json" else print_description)(describe(catalog, reference), catalog.site)
+        (print_record if format == "json" else print_description)(describe(catalog, reference), catalog.site)
 
 
 @app.command()
 def get(
     site: SiteFolder,
     reference: Reference,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where to write it. [default: standard output]")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
 ) -> None:
     """Give a version back byte for byte, or one of its forms, such as :cleaned, :sampled, :rdf or :thumbnail."""
@@ -115,8 +120,10 @@ def get(
 def diff(
     site: SiteFolder,
     one: Annotated[str, typer.Argument(metavar="NAME[@VERSION]", help="Alone, it is compared with the one before.")],
-    other: Annotated[str | None, typer.Argument(metavar="[NAME[@VERSION]]")] = None,
-    format: Format = "text",
+    other: Annotated[
+        str | None, typer.Argument(metavar="NAME[@VERSION]", help="The version to compare it with.")
+    ] = None,
+    format: TextOrJson = "text",
 ) -> None:
     """Compare two versions: exports by readings, tables by rows, text by lines, and other files by properties."""
     from waves.catalog.comparing import compare, versions_to_compare
@@ -124,7 +131,7 @@ def diff(
 
     with _catalog(site) as catalog:
         found = compare(catalog, *versions_to_compare(catalog, one, other))
-    (print_json if format == "json" else print_comparison)(found, catalog.site)
+    (print_record if format == "json" else print_comparison)(found, catalog.site)
 
 
 @contextmanager

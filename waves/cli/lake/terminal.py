@@ -2,12 +2,12 @@
 
 import codecs
 import io
-import json
 import sys
 from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from waves.cli.conventions import print_json
 from waves.text import printable
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ class TerminalText(io.RawIOBase):
         return len(data)
 
 
-def print_json(record: object, site: "Site") -> None:
-    print(json.dumps(plain(record, site), indent=2))
+def print_record(record: object, site: "Site") -> None:
+    print_json(plain(record, site))
 
 
 def plain(value: Any, site: "Site", name: str = "") -> Any:

@@ -36,13 +36,22 @@ class Batches:
         self.checkpoint = folder / "checkpoint"
         self._seals = folder / "seals"
         self.source.mkdir(parents=True, exist_ok=True)
+        self._next = folder / "next"
+        self._prepared: Span | None = None
         self._last: dict[int, Step] = {}
+
+    def prepare(self, readings: Readings, span: Span) -> None:
+        """Write what is likely to be the next slice, while Spark works on this one."""
+        readings.write(span, self._next)
+        self._prepared = span
 
     def release(self, batch: int, readings: Readings, span: Span) -> None:
         # Spark's file source ignores hidden files, so it never sees one half written.
         file = (self.source if batch >= 0 else self.folder) / f"{batch}_{span.end}.parquet"
+        if span != self._prepared:
+            self.prepare(readings, span)
         with replacing(file) as draft:
-            readings.write(span, draft)
+            self._next.rename(draft)
             seal(draft, self._seals / file.name)
 
     def slices(self) -> dict[int, tuple[Instant, Path]]:

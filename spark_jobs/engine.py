@@ -8,6 +8,7 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
@@ -20,6 +21,7 @@ from pyspark.sql.streaming.query import StreamingQuery
 from spark_jobs.backend import SparkBackend, literal_path
 from spark_jobs.batches import SLICE_SCHEMA, Batches, as_readings
 from spark_jobs.session import SPARK_ERRORS, failure_of, spark_session
+from waves.background import in_background
 from waves.database import open_duckdb
 from waves.engines import Replay
 from waves.engines.duckdb import DuckDBBackend
@@ -33,13 +35,26 @@ from waves.timeline import Span
 
 log = logging.getLogger(__name__)
 
+_REMEDY = " Committed days are intact; run again."
+
 
 class SparkEngine:
     name = "spark"
     streams = True
 
+    _starting: Future[None] | None = None
+
+    def warm_up(self, site: Site) -> None:
+        def start() -> None:
+            with logged_session(site, site.var, _REMEDY):
+                pass
+
+        self._starting = in_background(start)
+
     def replay(self, replay: Replay) -> Iterator[Step]:
-        with logged_session(replay.lake.site, replay.folder, " Committed days are intact; run again.") as spark:
+        if self._starting:
+            self._starting.result()
+        with logged_session(replay.lake.site, replay.folder, _REMEDY) as spark:
             yield from _stream(spark, replay)
 
     @contextmanager
@@ -82,6 +97,8 @@ def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
         # One slice at a time: the file source orders files by modification time, and here has none to order.
         for batch, watermark in zip(count(len(done)), replay.clock.release(after=state.watermark)):
             batches.release(batch, readings, Span(state.watermark, watermark))
+            if later := [each for each in replay.clock.watermarks if each > watermark]:
+                batches.prepare(readings, Span(watermark, later[0]))
             _await(query, batches, batch)
             step = batches.step(batch)
             state = step.state

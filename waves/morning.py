@@ -52,7 +52,7 @@ def run(
     """Process local days, by default yesterday, and report on the last. A second run of a day replaces the first."""
     first = day or today(site) - ONE_DAY
     first, last = check_days(first, to or first)
-    how = load_engine(engine), _pace(site, speed, finish_by), _slice_length(slice)
+    runner, pace, slice_length = load_engine(engine), _pace(site, speed, finish_by), _slice_length(slice)
     step = Recorder(site, first, last, engine).step
     if site.settings.collect:
         with step("collect") as attempt:
@@ -63,8 +63,9 @@ def run(
             held.enter_context(cataloguing(lake))
             ingest(lake, last)
         with step("replay"):
+            runner.warm_up(site)
             graph = graph_of(lake)
-            micro_batches = replay(lake, graph, first, last, *how)
+            micro_batches = replay(lake, graph, first, last, runner, pace, slice_length)
         with step("publish"):
             publish(lake)
         with step("report"):

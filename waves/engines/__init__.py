@@ -32,6 +32,9 @@ class Engine(Protocol):
     streams: bool
     """Whether it is meant for small steps. One that is not takes the largest that fit in memory, unless it is paced."""
 
+    def warm_up(self, site: Site) -> None:
+        """Begin a slow start, and return at once. If it fails, `replay` tells."""
+
     def replay(self, replay: Replay) -> Iterator[Step]:
         """Yield every step once, in order, with those that a checkpoint already holds.
 

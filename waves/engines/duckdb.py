@@ -31,6 +31,9 @@ class DuckDBEngine:
     name = "duckdb"
     streams = False
 
+    def warm_up(self, site: Site) -> None:
+        pass
+
     def replay(self, replay: Replay) -> Iterator[Step]:
         readings, state = Readings(replay.lake), replay.state
         for watermark in replay.clock.release(after=state.watermark):

@@ -16,6 +16,9 @@ log = logging.getLogger(__name__)
 STREAM_RETENTION = 3 * DAY
 """A stream can be computed again from the archive."""
 _SEGMENT = 6 * HOUR
+# Kafka acknowledges what is only in memory, and counts on its replicas. Without any, a power cut would take back
+# readings that their senders have let go, and give their offsets to new ones, which the archive would then skip.
+_ON_DISK = {"flush.messages": "1"}
 _REFUSALS = (
     errors.TopicAuthorizationFailedError,
     errors.ClusterAuthorizationFailedError,
@@ -35,7 +38,7 @@ def create_topics(connections: Connections, streams: Iterable[str] = ()) -> None
     """
     names = connections.names
     wanted = {
-        names.sensors: _expiring(connections.retention),
+        names.sensors: _expiring(connections.retention) | (_ON_DISK if connections.own_kafka else {}),
         names.dead_letters: _expiring(connections.retention),
         names.contexts: {"cleanup.policy": "compact"},
         **{names.stream(name): _expiring(min(STREAM_RETENTION, connections.retention)) for name in streams},

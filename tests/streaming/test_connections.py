@@ -129,6 +129,7 @@ def test_a_new_retention_is_set_on_our_own_broker_and_asked_for_on_another(live_
     assert setting(connections, sensors, "retention.ms") == "1209600000"
     create_topics(replace(connections, retention=DAY, own_kafka=True))
     until(lambda: setting(connections, sensors, "retention.ms") == "86400000")
+    assert setting(connections, sensors, "flush.messages") == "1"
 
 
 def test_a_topic_with_several_partitions_is_refused(live_site, tmp_path):

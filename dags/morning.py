@@ -34,7 +34,7 @@ def morning(folder: str) -> "Morning":
 @task.sensor(**WAIT)  # type: ignore[untyped-decorator]
 def wait_for_exports(folder: str) -> bool:
     context = get_current_context()
-    # A backfill ignores max_active_runs, and depends_on_past would let one failed morning stop all later ones.
+    # A backfill has a max_active_runs of its own, and depends_on_past would let one failed morning stop all later ones.
     if context["dag_run"].run_type == "backfill":
         previous = context["ti"].get_previous_dagrun()
         if previous and previous.state in ("queued", "running"):

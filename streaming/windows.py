@@ -70,7 +70,7 @@ class RedisWindow:
         self._added |= {_HEAD.pack(span.start, span.end, part) + each: span.end for part, each in enumerate(payloads)}
 
     def read(self, span: Span) -> list[Piece]:
-        members = self._lease.read(self._epoch, "ZRANGEBYSCORE", self._key, f"({span.start}", "+inf")
+        members = self._lease.read(self._epoch, "ZRANGE", self._key, f"({span.start}", "+inf", "BYSCORE")
         pieces = (Piece(Span(*_HEAD.unpack_from(each)[:2]), each[_HEAD.size :]) for each in members)
         return [piece for piece in pieces if piece.span & span]
 

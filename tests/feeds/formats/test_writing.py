@@ -58,3 +58,8 @@ def test_annotations_in_json():
     full, bare = json.loads(write_feed("json", CHANNEL, [FULL, BARE]))["items"]
     assert [(each["id"], each["title"]) for each in full["_waves"]["annotations"]] == [("u2", "Works <A>")]
     assert bare == {"id": "u3", "content_html": "", "date_published": "2024-01-20T03:00:00+00:00"}
+
+
+def test_rss_has_its_three_required_elements_without_an_address():
+    channel = etree.fromstring(write_feed("rss", Channel("News"), [])).find("channel")
+    assert all(channel.findtext(name) for name in ("title", "link", "description"))

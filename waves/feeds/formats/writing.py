@@ -34,6 +34,9 @@ _UNKNOWN_TYPE = "application/octet-stream"
 
 def write_feed(format: Format, channel: Channel, results: Sequence[Result]) -> bytes:
     """In the order given."""
+    if format == "rss" and not (channel.link or channel.self_link):
+        # RSS requires a link, in any registered scheme, and a file has no address.
+        channel = replace(channel, link=_id_of(channel))
     write = {"rss": write_rss, "atom": _write_atom, "json": _write_json}[format]
     return write(channel, [_with_visible_annotations(result) for result in results])
 
@@ -85,7 +88,7 @@ def _rss_item(node: Element, result: Result) -> None:
 def _write_atom(channel: Channel, results: Sequence[Result]) -> bytes:
     prefixes = {None: _NAMESPACES["atom"], "georss": _NAMESPACES["georss"], "waves": _NAMESPACES["waves"]}
     feed = etree.Element(_tag("atom:feed"), nsmap=prefixes)
-    _add(feed, "atom:id", _urn(f"feed/{channel.id or channel.title}"))
+    _add(feed, "atom:id", _id_of(channel))
     _add(feed, "atom:title", channel.title, type="text")
     _add(feed, "atom:subtitle", channel.description, type="text")
     _add(feed, "atom:updated", _iso(_last_change(results)))
@@ -208,6 +211,10 @@ def _rfc822(at: Instant) -> str:
 
 def _iso(at: Instant) -> str:
     return moment(at).isoformat(timespec="seconds")
+
+
+def _id_of(channel: Channel) -> str:
+    return _urn(f"feed/{channel.id or channel.title}")
 
 
 def _urn(name: str) -> str:

@@ -13,7 +13,7 @@ def printable(value: object, kept: str = "", mark: str = " ") -> str:
     )
 
 
-def first_few(names: Sequence[str], most: int, others: int = 0) -> str:
+def few_names(names: Sequence[str], most: int, others: int = 0) -> str:
     """As "a, b and 3 more". `others` counts those that `names` already lacks."""
     more = len(names[most:]) + others
     return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")

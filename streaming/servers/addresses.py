@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from streaming.names import Names
 from streaming.servers.ports import free_port, is_free
+from waves.care.programs import up_mark
 from waves.errors import WavesError
 from waves.files import is_locked, replacing
 from waves.site import Site
@@ -43,7 +44,7 @@ def log_file(site: Site, name: str) -> Path:
 def claim(site: Site) -> Iterator[None]:
     """Be the site's only `waves up`. The system drops the claim if the process dies."""
     servers_folder(site).mkdir(parents=True, exist_ok=True)
-    with _lock(site).open("w") as lock:
+    with up_mark(site).open("w") as lock:
         # `running_addresses` holds the lock for an instant.
         for _ in range(20):
             try:
@@ -59,7 +60,7 @@ def claim(site: Site) -> Iterator[None]:
 
 def running_addresses(site: Site) -> Addresses:
     """Empty unless `waves up` runs."""
-    return _recorded(site) if is_locked(_lock(site)) else _NONE
+    return _recorded(site) if is_locked(up_mark(site)) else _NONE
 
 
 def settle_ports(site: Site, wanted: dict[str, int | None]) -> dict[str, int]:
@@ -101,10 +102,6 @@ def await_leftovers(logs: Path) -> None:
             if time.monotonic() > deadline:
                 raise WavesError(f"the last run's {lock.stem} does not end. Stop the process that has {lock} open.")
             time.sleep(0.1)
-
-
-def _lock(site: Site) -> Path:
-    return servers_folder(site) / "up.lock"
 
 
 def _record(site: Site) -> Path:

@@ -11,7 +11,7 @@ import typer
 from waves.cli.conventions import LastDay, SiteFolder, parse_days, write_rows
 from waves.cli.destination import Destination, Out, TableOrFile
 from waves.errors import InputError
-from waves.text import first_few
+from waves.text import few_names
 
 if TYPE_CHECKING:
     from waves.balance import Balance, Figure
@@ -89,7 +89,7 @@ def _text(balances: Sequence["Balance"]) -> str:
     ]
     notes = ["A percentage in brackets is the data coverage, where it is not whole. ? is unknown."]
     for note, names in subjects.items():
-        notes.append(f"[{numbers[note]}] {note} ({first_few(list(names), _NAMES_SHOWN)})")
+        notes.append(f"[{numbers[note]}] {note} ({few_names(list(names), _NAMES_SHOWN)})")
     return "\n\n".join([*parts, "\n".join(notes)])
 
 

@@ -11,7 +11,7 @@ from waves.cli.conventions import Seed, SiteFolder, parse_option
 from waves.cli.destination import Destination, Out, OutFormat
 from waves.cli.exports import ExportFile, open_export
 from waves.errors import InputError
-from waves.text import first_few
+from waves.text import few_names
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -119,7 +119,7 @@ def cluster(
             missing -= set(rows["sensor"].unique().to_pylist())
             yield rows
         if missing:
-            named = first_few(sorted(missing), 20)
+            named = few_names(sorted(missing), 20)
             history = f", and {LEAST_DAYS} such days before it" if over else ""
             log.warning("No clusters for %s: a day needs readings in %d of its hours%s.", named, LEAST_HOURS, history)
 

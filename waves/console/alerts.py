@@ -2,9 +2,8 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, ConfigDict
-
 from waves.access.rights import Person, Right
+from waves.console.described import Described
 from waves.language import Language
 from waves.report.titles import title_of
 from waves.serving.board import Board
@@ -14,9 +13,7 @@ from waves.serving.triage import Case
 from waves.site import Site
 
 
-class AlertRow(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class AlertRow(Described):
     id: str
     title: str
     kind: str

@@ -7,9 +7,9 @@ from datetime import date
 from typing import Literal, get_args
 
 import duckdb
-from pydantic import BaseModel, ConfigDict
 
 from waves import clock
+from waves.console.described import Described
 from waves.console.latest import latest
 from waves.errors import WavesError
 from waves.lake import Days
@@ -26,9 +26,7 @@ Reason = Literal["not_assessed", "partly_assessed", "unwatched", "learning"]
 """The gravest first."""
 
 
-class ShortMeter(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class ShortMeter(Described):
     sensor: str
     share: float
     """Usable readings over those expected."""
@@ -36,9 +34,7 @@ class ShortMeter(BaseModel):
     """Why it is excluded, if it is."""
 
 
-class BlindSector(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class BlindSector(Described):
     sector: str
     reason: Reason
     coverage: float
@@ -48,9 +44,7 @@ class BlindSector(BaseModel):
     learning_until: date | None
 
 
-class Assessment(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class Assessment(Described):
     day: date
     has_data: bool
     sectors: int

@@ -4,9 +4,10 @@ from bisect import bisect_left
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from waves.console.alerts import AlertRow, row_of
+from waves.console.described import Described
 from waves.console.search_area import SearchArea, search_area
 from waves.lake.store import read_lake_with
 from waves.language import Language
@@ -20,9 +21,7 @@ from waves.serving.triage import Case
 from waves.site import Site
 
 
-class HistoryEntry(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class HistoryEntry(Described):
     at: datetime
     what: str
     """A status, a verdict, or began, detected, ended, raised_live, assigned, unassigned, noted, work or repeated."""
@@ -33,9 +32,7 @@ class HistoryEntry(BaseModel):
     """A crew, the id of a work or of a repeat, the filter that raised the alert, or the day whose run judged it."""
 
 
-class WaterSaved(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class WaterSaved(Described):
     outcome: Outcome
     text: str
     method: Literal["night_flow", "inflow"] | None

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from waves.access.rights import Person
 from waves.console.alerts import AlertRow, board_for, row_of
+from waves.console.described import Described
 from waves.language import Language
 from waves.rdf.vocabulary import ALERT_KINDS
 from waves.serving.board import Board, Shelf, folded, newest_first
@@ -24,8 +25,8 @@ Text = Annotated[str, Field(max_length=200)]
 Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(2999, 12, 31))]
 
 
-class Filters(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, str_strip_whitespace=True)
+class Filters(Described):
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     text: Text | None = None
     """Words of the id, kind, sector, sensor, rule, pipe, assignee or last note. Case and accents do not count."""
@@ -54,9 +55,7 @@ class Search(Filters):
     limit: int = Field(25, ge=1, le=500)
 
 
-class Found(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class Found(Described):
     total: int
     hidden: int
     """How many more are on customers' meters, which you may not see. They are counted without regard to `text`."""

@@ -3,13 +3,12 @@
 from contextlib import suppress
 from datetime import date, datetime
 
-from pydantic import BaseModel, ConfigDict
-
 from waves.access.rights import Person
 from waves.care.morning import MorningState, morning_state
 from waves.console.activity import LiveGap
 from waves.console.alerts import AlertRow, board_for, row_of
 from waves.console.assessment import Assessment, assessment_of, days_overdue, published_day
+from waves.console.described import Described
 from waves.console.reviews import Change, Review, last_review
 from waves.console.system import sees_causes
 from waves.delivery.state import delivery_state
@@ -26,24 +25,20 @@ from waves.site import Site
 _CHANGES_SHOWN = 5
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class Ranked(_Model):
+class Ranked(Described):
     alert: AlertRow
     change: Change | None
     """Since your last review."""
 
 
-class Group(_Model):
+class Group(Described):
     name: str
     count: int
     first: list[Ranked]
     """`/api/alerts` has them all, given `needs_action` and this name as `kind`."""
 
 
-class Mention(_Model):
+class Mention(Described):
     id: str
     title: str
     flow_m3h: float | None
@@ -51,13 +46,13 @@ class Mention(_Model):
     """At the review."""
 
 
-class Changes(_Model):
+class Changes(Described):
     change: Change
     count: int
     first: list[Mention]
 
 
-class Today(_Model):
+class Today(Described):
     last_day: date | None
     """The last day that a run has published."""
     days_missing: int

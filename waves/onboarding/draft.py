@@ -35,7 +35,7 @@ from waves.onboarding.writing import MARK, fleet_text, settings_text
 from waves.progress import progress
 from waves.site import Site, load_site
 from waves.site.settings import Settings
-from waves.text import first_few
+from waves.text import few_names
 from waves.timeline import HOUR, ONE_DAY, instant, moment
 
 log = logging.getLogger(__name__)
@@ -234,7 +234,7 @@ def _shift(sample: Sample, site: Site) -> int:
 
 
 def _listed(paths: list[Path]) -> str:
-    return first_few([path.name for path in paths], _MOST_NAMED)
+    return few_names([path.name for path in paths], _MOST_NAMED)
 
 
 def _write(path: Path, text: str, encoding: str) -> None:

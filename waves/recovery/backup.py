@@ -1,6 +1,5 @@
 """Copies a site while it works. Most is copied first, and the lake is held only for the databases and what is new."""
 
-import logging
 import shutil
 import sqlite3
 import stat
@@ -27,8 +26,6 @@ from waves.recovery.contents import (
 from waves.recovery.records import RECORD, Backup, Entry, backups_in, name_at
 from waves.recovery.soundness import gaps_in
 from waves.site.swap import finish_restore
-
-log = logging.getLogger(__name__)
 
 _DRAFT = ".draft"
 

@@ -1,7 +1,6 @@
 """A backup is a plain copy of a site, in `site/`, with `backup.json`, which lists each file and its hash."""
 
 import json
-import logging
 from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,8 +11,6 @@ from typing import NamedTuple
 from waves.errors import InputError, NewerFormat
 from waves.files import replacing
 from waves.timeline import SECOND, Instant
-
-log = logging.getLogger(__name__)
 
 RECORD = "backup.json"
 _FORMAT = 1

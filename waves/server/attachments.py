@@ -15,6 +15,7 @@ from fastapi.responses import StreamingResponse
 
 _BYTES = "application/octet-stream"
 _LONGEST_NAME = 120
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 AS_A_FILE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {_BYTES: {}}}}}
 

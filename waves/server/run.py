@@ -11,6 +11,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from waves.access.address import announced
+from waves.care.feeds import feeds_database
 from waves.care.watch import keeping_watch
 from waves.errors import WavesError
 from waves.server.app import create_app
@@ -71,7 +72,7 @@ def serve_alone(site: Site, console: Console, on_ready: Callable[[], None]) -> N
     with _until_signal() as stopping, open_doors(site, console) as doors:
         hosted = Hosted(site=site, stopping=stopping, console=console)
         # Subscriptions' URLs are made from its address. A folder of passes may be read-only, and needs none.
-        address = announced(site, doors[0].url) if (site.feeds_state / "feeds.sqlite").exists() else nullcontext()
+        address = announced(site, doors[0].url) if feeds_database(site).exists() else nullcontext()
         with address, _answering(hosted, doors) as thread:
             for _ in _while_serving(hosted, doors, thread, on_ready):
                 pass

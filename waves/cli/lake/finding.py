@@ -8,7 +8,7 @@ import typer
 
 from waves.cli.conventions import SiteFolder, TableOrJson, print_json, print_table
 from waves.errors import InputError
-from waves.text import first_few, printable
+from waves.text import few_names, printable
 
 if TYPE_CHECKING:
     from waves.catalog.index import Results
@@ -165,7 +165,7 @@ def _print_results(site: "Site", results: "Results", format: str) -> None:
 
 
 def _listed(items: list[str], shown: int, others: int = 0) -> str:
-    return printable(first_few(items, shown, others))
+    return printable(few_names(items, shown, others))
 
 
 def _local(site: "Site", instant: int) -> str:

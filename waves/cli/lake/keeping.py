@@ -10,7 +10,7 @@ import typer
 
 from waves.cli.conventions import SiteFolder, TableOrJson, TextOrJson, print_json, print_table
 from waves.errors import InputError, WavesError
-from waves.text import first_few, printable
+from waves.text import few_names, printable
 
 log = logging.getLogger(__name__)
 
@@ -94,4 +94,4 @@ def purge(
 
 
 def _some(names: list[str]) -> str:
-    return printable(first_few(names, _SHOWN))
+    return printable(few_names(names, _SHOWN))

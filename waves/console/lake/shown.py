@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+from pydantic import BeforeValidator, ConfigDict, ValidationInfo
 
 from waves.catalog import Catalog
+from waves.console.described import Described
 
 
 def _local(value: Any, info: ValidationInfo) -> Any:
@@ -26,12 +27,10 @@ Moment = Annotated[datetime, BeforeValidator(_local)]
 Facts = Annotated[dict[str, Any], BeforeValidator(_facts)]
 
 
-class Shown(BaseModel):
+class Shown(Described):
     """One that also inherits from a record has its fields, and names only those that hold a time."""
 
-    model_config = ConfigDict(
-        from_attributes=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
-    )
+    model_config = ConfigDict(from_attributes=True, json_schema_serialization_defaults_required=True)
 
     @classmethod
     def of(cls, catalog: Catalog, record: object) -> Self:

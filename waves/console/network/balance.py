@@ -14,8 +14,8 @@ from waves.balance.ledger import Entry, ledger_path, read_ledger
 from waves.balance.measured import Measured, measure
 from waves.balance.statement import By, balances_of
 from waves.console.charts import Chart
+from waves.console.described import Described
 from waves.console.latest import latest
-from waves.console.network.lists import Described
 from waves.console.network.plots import chart_of
 from waves.console.network.view import View
 from waves.errors import InputError

@@ -5,8 +5,9 @@ from datetime import date, timedelta
 from statistics import median
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
+from waves.console.described import Described
 from waves.console.network.roster import Role, search_key
 from waves.console.network.states import Ranking, SectorState, SensorState, lost_m3h, sector_states, sensor_states
 from waves.console.network.view import View
@@ -16,10 +17,6 @@ from waves.rollup import SectorDay, SensorDay
 from waves.site.units import STORED_UNITS, Measure
 
 PAGE_SIZE = 20
-
-
-class Described(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class SectorRow(Described):

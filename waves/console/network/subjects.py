@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
 from waves.console.alerts import AlertRow, row_of
+from waves.console.described import Described
 from waves.console.maps import has_map
 from waves.console.network.exclusions import exclusions_of
-from waves.console.network.lists import Described, SectorRow, SensorRow, sector_row, sensor_row
+from waves.console.network.lists import SectorRow, SensorRow, sector_row, sensor_row
 from waves.console.network.states import sector_states, sensor_states
 from waves.console.network.view import View
 from waves.serving.triage import Case

@@ -5,7 +5,6 @@ import numpy as np
 from waves.detect.arrays import Floats, push, quantile
 
 NIGHTS = 35
-_AGES = np.arange(NIGHTS)
 _LATEST, _USUAL, _EARLIER = slice(3), slice(10), slice(10, None)
 _FEWEST_EARLIER = 5
 

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from waves.feeds.service.definitions import Definition
 from waves.feeds.service.records import Actor
-from waves.text import first_few
+from waves.text import few_names
 
 MOST_DEPTH = 150
 MOST_OPERATORS = 100_000
@@ -46,4 +46,4 @@ def read_by(names: Iterable[str], definitions: Mapping[str, Definition]) -> set[
 def spoken(readers: Iterable[Definition], actor: Actor) -> str:
     """Names a few, but none that is private to someone else."""
     names = sorted({each.name if each.is_visible_to(actor) else f"a publication of {each.owner}" for each in readers})
-    return first_few(names, 5)
+    return few_names(names, 5)

@@ -9,6 +9,7 @@ from waves import clock
 from waves.access.rights import Person
 from waves.console.exports import features_of, table_of
 from waves.console.search import Filters, Found, Search, find, page_of
+from waves.server.attachments import XLSX
 from waves.server.guard import Viewer, require_customers
 from waves.server.screen import Say
 from waves.server.state import State
@@ -18,7 +19,7 @@ router = APIRouter(tags=["alerts"])
 
 _MEDIA_TYPES = {
     "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "xlsx": XLSX,
     "geojson": "application/geo+json",
 }
 

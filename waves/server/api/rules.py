@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Request
+from fastapi import APIRouter, Path, Request
 from pydantic import BaseModel, ConfigDict
 
 from waves.access.rights import Right
@@ -12,6 +12,7 @@ from waves.console.activity import Activity, activity_of
 from waves.console.editor import TrialAnswer, TrialAsked, answer_trial
 from waves.console.feedback import FeedbackChange, FeedbackChanges, feedback_change, feedback_changes
 from waves.console.rules import Rules
+from waves.server.api.network import Page
 from waves.server.confinement import confined, while_wanted
 from waves.server.guard import Operator, Viewer, require_customers
 from waves.server.protocol import Refused
@@ -21,7 +22,6 @@ from waves.serving.journal import open_journal
 
 router = APIRouter(prefix="/rules", tags=["rules"])
 
-PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 _SECONDS = 60
 _MEMORY_BYTES = 3_000_000_000
@@ -46,7 +46,7 @@ def rules_activity(served: State, person: Viewer) -> Activity:
 
 
 @router.get("/changes")
-def list_changes(served: State, person: Viewer, page: PageNumber = 1) -> FeedbackChanges:
+def list_changes(served: State, person: Viewer, page: Page = 1) -> FeedbackChanges:
     """The sensors that feedback has excluded and readmitted."""
     return feedback_changes(served.site, page, person.may(Right.CUSTOMERS))
 

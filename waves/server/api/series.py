@@ -12,6 +12,7 @@ from waves.console.exports import spreadsheet_csv
 from waves.console.network.series import SectorStep, SensorStep, sector_series, sensor_series
 from waves.console.network.view import View
 from waves.server.api.network import First, Last
+from waves.server.attachments import XLSX
 from waves.server.protocol import Refused
 from waves.server.views import Network
 
@@ -21,7 +22,7 @@ Format = Literal["json", "csv", "xlsx"]
 _TYPES = {
     "json": "application/json",
     "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "xlsx": XLSX,
 }
 _TABLES: dict[int | str, dict[str, Any]] = {200: {"content": {each: {} for each in _TYPES.values()}}}
 _MOST_ROWS = 1_000_000

@@ -6,6 +6,7 @@ from email.utils import format_datetime, parsedate_to_datetime
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import Headers
 
+from waves.care.feeds import feeds_database
 from waves.feeds.diffusion import Served
 from waves.server.feeds import feeds_of
 from waves.server.protocol import Refused
@@ -26,7 +27,7 @@ _HEADERS = {
 @router.api_route("/feeds/out/{token}/{name}", methods=["GET", "HEAD"])
 def document(request: Request, served: Host, token: str, name: str) -> Response:
     found = None
-    if token.isalnum() and (served.site.feeds_state / "feeds.sqlite").exists():
+    if token.isalnum() and feeds_database(served.site).exists():
         with feeds_of(served.site) as feeds:
             found = feeds.diffusion.document(token)
     if not found:

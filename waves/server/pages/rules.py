@@ -16,7 +16,7 @@ from waves.console.feedback import feedback_changes
 from waves.console.rules import Rules
 from waves.query.streams import READINGS
 from waves.rdf.identifiers import Identifiers
-from waves.server.api.rules import PageNumber
+from waves.server.api.network import Page
 from waves.server.guard import Operator, Viewer
 from waves.server.protocol import Refused
 from waves.server.screen import Screen
@@ -42,7 +42,7 @@ def rules_page(screen: Screen, served: State, person: Viewer) -> HTMLResponse:
 
 
 @router.get("/changes")
-def changes_page(screen: Screen, person: Viewer, page: PageNumber = 1) -> HTMLResponse:
+def changes_page(screen: Screen, person: Viewer, page: Page = 1) -> HTMLResponse:
     feedback = feedback_changes(screen.site, page, person.may(Right.CUSTOMERS))
     return screen.render("rules_changes.html", feedback=feedback, page=page)
 

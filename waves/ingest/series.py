@@ -25,10 +25,17 @@ class SeriesIndex:
         return np.array([known[tag] if tag in known else self._add(tag) for tag in tags], np.int32)
 
     def _add(self, tag: Tag) -> int:
+        checked = self._site.checked_tags
+        tag, cause = checked.get(tag) or checked.setdefault(tag, (tag, self._check(tag)))
         number = self._numbers[tag] = len(self._numbers)
-        matches = match_tag(self._site, *tag)
-        if matches and not any(match.conversion for match in matches):
-            sensor = matches[0].sensor
-            cause = f'"{matches[0].unit}" is not a unit of {sensor.entry.measures} that WAVES knows.'
-            self.wrong_units[number] = f'{cause} Correct it in the export, or "{sensor.id}" in site.toml.'
+        if cause:
+            self.wrong_units[number] = cause
         return number
+
+    def _check(self, tag: Tag) -> str | None:
+        matches = match_tag(self._site, *tag)
+        if not matches or any(match.conversion for match in matches):
+            return None
+        sensor = matches[0].sensor
+        cause = f'"{matches[0].unit}" is not a unit of {sensor.entry.measures} that WAVES knows.'
+        return f'{cause} Correct it in the export, or "{sensor.id}" in site.toml.'

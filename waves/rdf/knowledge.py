@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
@@ -96,7 +96,8 @@ class KnowledgeBase:
         graphs = [f"?graph{n}" for n in range(len(patterns))]
         body = " ".join(f"GRAPH {graph} {{ {pattern} }}" for graph, pattern in zip(graphs, patterns, strict=True))
         found = _select(self._closed(properties), f"SELECT {' '.join([*variables, *graphs])} {{ {body} }}")
-        dated = ((terms[: len(variables)], self._common_period(terms[len(variables) :])) for terms in found)
+        period_of = cache(self._common_period)
+        dated = ((terms[: len(variables)], period_of(terms[len(variables) :])) for terms in found)
         return coalesce(each for each in dated if each[1])
 
     def follow(self, path: str, variables: Sequence[str], properties: Properties) -> Solutions:
@@ -182,11 +183,16 @@ def dating(graph: NamedNode, period: Span) -> Iterator[Triple]:
 
 def coalesce(dated: Iterable[tuple[T, Span]]) -> Iterator[tuple[T, Span]]:
     """Join the periods of a thing that touch, so that no instant sees it twice."""
-    periods = defaultdict(list)
+    firsts: dict[T, Span] = {}
+    others: dict[T, list[Span]] = {}
     for thing, period in dated:
-        periods[thing].append(period)
-    for thing, spans in periods.items():
-        current, *later = sorted(spans, key=lambda span: span.start)
+        if firsts.setdefault(thing, period) is not period:
+            others.setdefault(thing, []).append(period)
+    for thing, first in firsts.items():
+        if not others or thing not in others:
+            yield thing, first
+            continue
+        current, *later = sorted([first, *others[thing]], key=lambda span: span.start)
         for span in later:
             if span.start > current.end:
                 yield thing, current

@@ -15,7 +15,9 @@ class Namespace:
     def __getattr__(self, name: str) -> NamedNode:
         if name.startswith("_"):
             raise AttributeError(name)
-        return self[name]
+        # A fleet's facts ask for the same few millions of times.
+        self.__dict__[name] = node = self[name]
+        return node
 
 
 PREFIXES = {

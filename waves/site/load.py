@@ -5,6 +5,7 @@ import io
 import re
 import tomllib
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -135,12 +136,12 @@ def _parse_toml(text: str, file: Path) -> dict[str, Any]:
         raise InputError(cause, file, int(line[1]) if line else text.count("\n") + 1) from None
 
 
-def _read_fleet(file: Path) -> tuple[dict[str, list[dict[str, Any]]], dict[str | int, list[int]]]:
+def _read_fleet(file: Path) -> tuple[dict[str, list[Any]], dict[str | int, list[int]]]:
     """Read sensors from a CSV with one entry a row, and the line of each."""
     text = read_text(file)
     text = re.sub(r"\Asep=.", "", text)
     rows = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.lstrip().partition("\n")[0].count))
-    sensors: dict[str, list[dict[str, Any]]] = {}
+    sensors: dict[str, list[Any]] = {}
     lines: dict[str | int, list[int]] = {}
     try:
         header = [name.strip().lower() for name in next(filter(any, rows), [])]
@@ -157,12 +158,21 @@ def _read_fleet(file: Path) -> tuple[dict[str, list[dict[str, Any]]], dict[str |
             for key in entry.keys() & {"min_bar", "max_bar", "min", "max", "pulse"}:
                 entry[key] = entry[key].replace(",", ".")
             if "aliases" in entry:
-                entry["aliases"] = entry["aliases"].split("|")
+                entry["aliases"] = tuple(entry["aliases"].split("|"))
             lines.setdefault(entry["id"], []).append(rows.line_num)
-            sensors.setdefault(entry.pop("id"), []).append(entry)
+            sensors.setdefault(entry.pop("id"), []).append(_fleet_entry(*entry.items()))
     except csv.Error as error:
         raise InputError(f"not valid CSV: {error}.", file, rows.line_num) from None
     return sensors, lines
+
+
+@lru_cache(2**16)
+def _fleet_entry(*cells: tuple[str, Any]) -> SensorEntry | dict[str, Any]:
+    """Most rows differ only in their id, and so share one entry. One with a mistake is left for the site to refuse."""
+    try:
+        return SensorEntry.model_validate(dict(cells))
+    except ValidationError:
+        return dict(cells)
 
 
 def _explain(error: ErrorDetails, top: type[BaseModel] = Settings) -> Mistake:

@@ -21,6 +21,7 @@ from waves.timeline import ALWAYS, FOREVER, Calendar, Instant, Span, instant
 _NO_RESULT = ("device", "places", "mains_km", "connections", "service_km", "pressure_m")
 # Among more sectors than this, one would often fall by chance just as another bursts.
 _SMALL_SITE = 20
+_UNDATED = Span()
 
 
 def tag_key(tag: str) -> str:
@@ -37,7 +38,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sensor:
     """A measuring point during one period, in which one device serves it."""
 
@@ -129,6 +130,11 @@ class Site:
         return dict(found)
 
     @cached_property
+    def checked_tags(self) -> dict[tuple[str, str], tuple[tuple[str, str], str | None]]:
+        """For the readers of exports, since each file names the whole fleet again: a tag's one copy, and its fault."""
+        return {}
+
+    @cached_property
     def customers(self) -> frozenset[str]:
         """The sensors that are, or once were, customers' meters."""
         return frozenset(sensor.id for sensor in self.sensors if sensor.entry.customer)
@@ -181,13 +187,15 @@ class Site:
         for part in parts:
             entry = part.entry.model_dump_json(exclude={"since", "until", *_NO_RESULT}, exclude_defaults=True)
             content = digest(part.id, entry)
-            if part.period == Span():
+            if part.period == _UNDATED:
                 undated += int(content, 16)
             else:
                 dated.append((part.period, content))
         return undated, dated
 
     def _period(self, entry: Dated) -> Span:
+        if entry.since is None and entry.until is None:
+            return _UNDATED
         return Span(self._instant(entry.since, ALWAYS), self._instant(entry.until, FOREVER))
 
     def _instant(self, when: date | None, default: Instant) -> Instant:

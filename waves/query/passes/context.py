@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 from pyoxigraph import NamedNode, Triple
 
-from waves.query.algebra import Window
+from waves.query.algebra import Node, Var, Window
 from waves.query.endpoints import Endpoints
 from waves.query.entailed import EntailedMapping, entail
 from waves.query.streams import Stream
@@ -21,6 +21,10 @@ class Environment:
     calendar: Calendar
     endpoints: Endpoints = field(default_factory=Endpoints)
     graphs: Mapping[NamedNode, Sequence[Triple]] = field(default_factory=dict)
+    looked_up: dict[tuple[str, ...], tuple[list[Var], Node, dict[str, pa.Table]]] = field(
+        default_factory=dict, init=False, compare=False
+    )
+    """The knowledge base's answers, by the text of their patterns."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Answers patterns on the knowledge base at compile time, so that a micro-batch joins one small table for them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -25,22 +26,35 @@ def look_up_facts(root: Node, context: Context) -> Node:
         if isinstance(node, Values):
             return _table(node.variables, [(row, Span()) for row in node.rows], node.line, context)
         if isinstance(node, Bgp) and node.patterns:
-            parts = connected(node.patterns)
-            return join(
-                *(_table(_variables(each), solutions_of(each, context), each[0].line, context) for each in parts)
-            )
+            return join(*(_look_up(each, context) for each in connected(node.patterns)))
         return node
 
     return rewrite(root, look_up)
 
 
-def solutions_of(patterns: tuple[Pattern, ...], context: Context) -> Solutions:
-    """For plain patterns, or for one with a path."""
-    knowledge, writer = context.environment.knowledge, SparqlWriter(Bgp(patterns))
-    # The knowledge base has variables of its own.
+def _look_up(patterns: tuple[Pattern, ...], context: Context) -> Node:
+    """Many rules ask the same, such as where each sensor is, and a fleet's answer takes seconds."""
+    known, texts = context.environment.looked_up, _written(patterns)[0]
+    if texts not in known:
+        variables, own = _variables(patterns), replace(context, tables={})
+        known[texts] = variables, _table(variables, solutions_of(patterns, own), patterns[0].line, own), own.tables
+    variables, node, tables = known[texts]
+    context.tables.update(tables)
+    names = dict(zip(variables, _variables(patterns), strict=True))
+    return rewrite(node, lambda part: names[part] if isinstance(part, Var) else part)
+
+
+def _written(patterns: tuple[Pattern, ...]) -> tuple[tuple[str, ...], list[str]]:
+    """In SPARQL, with their variables, which are numbered since the knowledge base has some of its own."""
+    writer = SparqlWriter(Bgp(patterns))
     names = {variable: Var(f"v{position}") for position, variable in enumerate(_variables(patterns))}
     renamed = rewrite(patterns, lambda part: names.get(part) if isinstance(part, Var) else part)
-    texts, variables = [writer.pattern(each) for each in renamed], [writer.term(each) for each in names.values()]
+    return tuple(map(writer.pattern, renamed)), [writer.term(each) for each in names.values()]
+
+
+def solutions_of(patterns: tuple[Pattern, ...], context: Context) -> Solutions:
+    """For plain patterns, or for one with a path."""
+    knowledge, (texts, variables) = context.environment.knowledge, _written(patterns)
     if not isinstance(path := patterns[0].predicate, Path):
         return knowledge.match(texts, variables, properties_of(patterns))
     if path.operator == "!":
@@ -65,7 +79,7 @@ def _table(variables: Sequence[Var], solutions: Solutions, line: int, context: C
     rows = sorted(solutions, key=lambda row: (*map(str, row[0]), row[1].start))
     if not rows:
         return Empty()
-    is_dated = any(period != Span() for _, period in rows)
+    is_dated = {period for _, period in rows} != {Span()}
     arrays, fields = {VALID_FROM: pa.array([period.start for _, period in rows], pa.int64())}, []
     if is_dated:
         arrays[VALID_UNTIL] = pa.array([period.end for _, period in rows], pa.int64())

@@ -36,6 +36,13 @@ def test_a_rules_results_and_the_days_agree_with_the_readings(site):
         waves.read_results(site, "net-inflows", DAY)
 
 
+def test_a_day_may_be_text_and_anything_else_is_refused(site):
+    pd.testing.assert_frame_equal(waves.read_sector_days(site, "2024-01-20"), waves.read_sector_days(site, DAY))
+    for wrong in ("20/01/2024", pd.Timestamp("2024-01-20 03:00")):
+        with pytest.raises(waves.InputError, match="is not a day"):
+            waves.read_readings(site, wrong)
+
+
 def test_alerts_have_typed_columns(site):
     (burst,) = waves.read_alerts(site).itertuples()
     assert (burst.kind, burst.sector, burst.started_at) == ("burst", "North", pd.Timestamp("2024-01-20 03:00", tz=ZONE))

@@ -35,7 +35,7 @@ def read_alerts(site: Site) -> pd.DataFrame:
     return pa.Table.from_pylist(list_alerts(site), pa.schema(types)).to_pandas()
 
 
-def read_readings(site: Site, day: date, to: date | None = None) -> pd.DataFrame:
+def read_readings(site: Site, day: date | str, to: date | str | None = None) -> pd.DataFrame:
     """The cleaned readings of some local days, as rules see them."""
 
     def read(lake: Lake, span: Span) -> pa.Table:
@@ -49,12 +49,13 @@ def read_readings(site: Site, day: date, to: date | None = None) -> pd.DataFrame
     return frame
 
 
-def read_sector_days(site: Site, day: date, to: date | None = None) -> pd.DataFrame:
+def read_sector_days(site: Site, day: date | str, to: date | str | None = None) -> pd.DataFrame:
     """A row for each sector and day that has been run."""
+    first, last = check_days(day, to or day)
 
     def read(lake: Lake, _: Span) -> pa.Table:
         # The next day's readings can complete a summary.
-        span, days = site.calendar.span(day, (to or day) + ONE_DAY), [("day", ">=", day), ("day", "<=", to or day)]
+        span, days = site.calendar.span(first, last + ONE_DAY), [("day", ">=", first), ("day", "<=", last)]
         parts = (part.sort_by(END).select(_SECTOR_DAYS.names) for part in Days(lake).results(SECTOR_DAYS, span, days))
         return pa.concat_tables([_SECTOR_DAYS.empty_table(), *(part.cast(_SECTOR_DAYS) for part in parts)])
 
@@ -62,7 +63,7 @@ def read_sector_days(site: Site, day: date, to: date | None = None) -> pd.DataFr
     return frame.sort_values(["day", "sector"], ignore_index=True)
 
 
-def read_results(site: Site, rule: str, day: date, to: date | None = None) -> pd.DataFrame:
+def read_results(site: Site, rule: str, day: date | str, to: date | str | None = None) -> pd.DataFrame:
     """A rule's results for the windows that end in those days, as its `output` statement would write them."""
 
     def read(lake: Lake, span: Span) -> pa.Table:
@@ -78,6 +79,6 @@ def read_results(site: Site, rule: str, day: date, to: date | None = None) -> pd
     return pd.read_parquet(file)
 
 
-def _from_lake(site: Site, day: date, to: date | None, read: Callable[[Lake, Span], pa.Table]) -> pa.Table:
+def _from_lake(site: Site, day: date | str, to: date | str | None, read: Callable[[Lake, Span], pa.Table]) -> pa.Table:
     span = site.calendar.span(*check_days(day, to or day))
     return read_lake_with(site, lambda lake: read(lake, span))

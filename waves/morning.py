@@ -41,8 +41,8 @@ class Run:
 
 def run(
     site: Site,
-    day: date | None = None,
-    to: date | None = None,
+    day: date | str | None = None,
+    to: date | str | None = None,
     *,
     engine: str = "spark",
     speed: float | None = None,

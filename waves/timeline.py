@@ -56,7 +56,16 @@ def days_between(first: date, last: date) -> list[date]:
     return [first + timedelta(days=n) for n in range((last - first).days + 1)]
 
 
-def check_days(first: date, last: date) -> tuple[date, date]:
+def _as_day(given: date | str) -> date:
+    # Through its text, so that a datetime, which Python counts as a date, is refused with the rest.
+    try:
+        return date.fromisoformat(str(given))
+    except ValueError:
+        raise InputError(f'"{given}" is not a day. Give a date, or text such as "2024-01-15".') from None
+
+
+def check_days(first: date | str, last: date | str) -> tuple[date, date]:
+    first, last = _as_day(first), _as_day(last)
     if last < first:
         raise InputError(f"the range ends on {last}, before it begins on {first}. Swap --day and --to.")
     if not FIRST_DAY <= first <= last <= LAST_DAY:

@@ -4,9 +4,11 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
-from importlib.metadata import entry_points
+from importlib.metadata import entry_points, version
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from waves.cli import (
     accounts,
@@ -33,7 +35,21 @@ from waves.cli import (
 )
 from waves.errors import InputError, WavesError, explaining_full_disk
 
+
+class _WholeSummaries(TyperGroup):
+    """Typer cuts a command's summary at the end of its line, unless the command has a short one of its own."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        waiting = list(self.commands.values())
+        while waiting:
+            command = waiting.pop()
+            command.short_help = command.get_short_help_str(limit=sys.maxsize)
+            waiting += command.commands.values() if isinstance(command, TyperGroup) else ()
+
+
 app = typer.Typer(
+    cls=_WholeSummaries,
     help="Finds leaks in drinking-water networks.",
     add_completion=False,
     no_args_is_help=True,
@@ -61,6 +77,19 @@ for name, commands in {
     "quickview": quickview.app,
 }.items():
     app.add_typer(commands, name=name)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("waves-water"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")] = False,
+) -> None:
+    pass
 
 
 def _plug_in(commands: typer.Typer) -> None:

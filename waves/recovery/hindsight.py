@@ -116,7 +116,7 @@ def _purges(stores: _Stores, site: Site) -> Iterator[str]:
         if count := purge_again(site, manifests, catalogs):
             yield f"What was purged since the backup is purged again: {count} in the catalog. The backup still has it."
         if stores.has(_CATALOG) and stores.current(_CATALOG) not in catalogs:
-            yield "The last catalog is lost. If anything was purged on request since the last backup, purge it again."
+            yield "No later catalog tells what was purged on request since the last backup. Repeat any such purge."
 
 
 def _access(stores: _Stores) -> Iterator[str]:

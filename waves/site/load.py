@@ -97,7 +97,7 @@ def edits_of(folder: Path) -> list[object]:
 def site_as_written(folder: str | Path) -> Site:
     file = Path(folder) if Path(folder).name == "site.toml" else Path(folder, "site.toml")
     if not file.is_file():
-        raise InputError("no such file. A site is a folder with a site.toml and an inbox/.", file)
+        raise InputError("no such file. A site is a folder with a site.toml, which waves init drafts.", file)
     stamps, text = {file.name: stamp_of(file)}, read_text(file)
     content = _parse_toml(text, file)
     fleet = None

@@ -7,8 +7,8 @@ import rdflib
 from rdflib.namespace import FOAF, RDF, SKOS
 
 from tests.catalog.indexed import enter, names, new_catalog, tags
+from tests.manual import examples
 from tests.sites import make_site
-from tests.test_docs import examples
 from waves.author import AUTHOR
 from waves.catalog import Profile
 from waves.catalog.entering import restate

@@ -1,9 +1,9 @@
 import pytest
 
 import waves
+from tests.manual import examples
 from tests.receivers import recipient
 from tests.sites import TOWN, make_site
-from tests.test_docs import examples
 
 MAIL = '[mail]\nhost = "localhost"\nfrom = "waves@example.org"\n'
 DUTY = "duty@example.org"

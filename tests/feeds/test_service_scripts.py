@@ -11,8 +11,8 @@ import pytest
 
 from tests.feeds.desk import SHOUTING
 from tests.feeds.web import item, rss
+from tests.manual import examples
 from tests.receivers import Hook
-from tests.test_docs import examples
 from waves.feeds.service import Actor, open_feeds
 
 TO_FILE = 'SUBSCRIBE TO A OUTPUT FILE "a.rss" EVERY 1 DAY;'

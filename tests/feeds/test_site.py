@@ -19,9 +19,9 @@ import waves
 from tests.consoles import open_console
 from tests.feeds.desk import SHOUTING, until
 from tests.feeds.web import Web, item, rss
+from tests.manual import examples
 from tests.receivers import Mailbox, attachment, recipient, text
 from tests.sites import alerts, commits, deliver, make_site, run, text_of, town_flows
-from tests.test_docs import examples
 from waves.background import in_background
 from waves.care.checks import feeds as checks
 from waves.care.doctor import examine

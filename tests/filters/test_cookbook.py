@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import waves
+from tests.manual import examples
 from tests.sites import deliver, demand, run, times
-from tests.test_docs import examples
 from waves.filters import build_graph
 from waves.lake import Days, open_lake
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.manual import examples
 from tests.onboarding.models import MODEL
 from tests.sites import text_of, town_flows, works_readings
-from tests.test_docs import examples
 from waves import load_site
 
 
@@ -39,9 +39,7 @@ def test_from_a_french_export_to_a_report_as_the_manual_says(cli, tmp_path, monk
     before = (site / "export.csv").read_bytes()
     monkeypatch.chdir(tmp_path)
 
-    commands = [
-        shlex.split(line, comments=True) for block in examples("docs/tutorial.md", "sh") for line in block.splitlines()
-    ]
+    commands = [shlex.split(line) for line in examples("docs/reference/sites.md#drafting-a-site", "sh")[0].splitlines()]
     drafted, checked, ran = (cli(*command[1:]) for command in commands)
     assert all(shlex.join(command) in drafted.out for command in commands[1:])
     assert "Copied into riverside/inbox, and left as they are: export.csv." in drafted.err

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyoxigraph import BaseDirection, BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
 
-from tests.test_docs import examples
+from tests.manual import examples
 from waves.errors import InputError
 from waves.rdf.rdsz import MOST_EVENTS, MOST_NESTING, Codec, Event, LocalContexts, TooLarge
 from waves.rdf.vocabulary import RDF, XSD, Namespace

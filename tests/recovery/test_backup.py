@@ -9,10 +9,10 @@ import pytest
 
 import waves
 from tests.keeping.lakes import spoil
+from tests.manual import examples
 from tests.recovery.stored_sites import NEXT_DAY, flows
 from tests.sites import alerts, commits, deliver, make_site, raw_exports, run
 from tests.stores import eventually
-from tests.test_docs import examples
 from waves.background import in_background
 from waves.recovery import back_up
 from waves.serving.words import record

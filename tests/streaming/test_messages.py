@@ -10,8 +10,8 @@ import waves
 from streaming import messages
 from streaming.messages import parse_messages
 from streaming.messages.uniform import FEWEST
+from tests.manual import examples
 from tests.sites import make_site
-from tests.test_docs import examples
 from waves.lake.archive import SCHEMA
 
 SENSORS = """

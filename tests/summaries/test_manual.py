@@ -1,7 +1,7 @@
 import shlex
 
+from tests.manual import examples
 from tests.sites import deliver, make_site, town_flows
-from tests.test_docs import examples
 
 PAGE = "docs/reference/summaries.md"
 

@@ -12,7 +12,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.feeds.web import Web, item, rss
-from tests.test_docs import examples
+from tests.manual import examples
 from waves.errors import InputError
 from waves.feeds.acquisition import AcquisitionSettings, source_key, without_secrets
 from waves.feeds.acquisition.dispatch import Dispatcher

@@ -4,8 +4,8 @@ import re
 import tomllib
 
 from tests.feeds.web import item, rss
+from tests.manual import examples
 from tests.receivers import text
-from tests.test_docs import examples
 from waves.feeds.diffusion import DiffusionSettings
 
 

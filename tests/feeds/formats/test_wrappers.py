@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from tests.manual import examples
 from tests.postgres import POSTGRES_PASSWORD, postgres_server
-from tests.test_docs import examples
 from waves.errors import InputError
 from waves.feeds.acquisition import source_key
 from waves.feeds.formats import check_options, read_json_service, read_sql, request_headers, sql

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import waves.quickview
-from tests.test_docs import examples
+from tests.manual import examples
 from waves.errors import InputError
 from waves.quickview.profile import Profile, load_profile, shipped_profiles
 

@@ -6,8 +6,8 @@ import tomllib
 import numpy as np
 import pytest
 
+from tests.manual import examples
 from tests.quickview.link.links import METEOR, SNPP, profile_of, receive
-from tests.test_docs import examples
 from waves.quickview.link.scrambler import sequence_of
 from waves.quickview.profile import Profile
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from streaming.quickview.topology import Topology
-from tests.test_docs import examples
+from tests.manual import examples
 from waves.errors import InputError
 
 

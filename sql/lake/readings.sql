@@ -12,10 +12,23 @@ WITH bound AS NOT MATERIALIZED (
       AND (needs_order OR epoch_us(s.time) >= $start::BIGINT)
 ),
 
+-- Nothing below can see past five plain readings in a row. So for most meters, yesterday is all the history needed.
+settled AS (
+    SELECT entry
+    FROM (SELECT entry, (time = lag(time) OVER entry
+                         OR is_index AND (impossible OR value <= 0 OR quality = 'estimated' OR value < lag(value) OVER entry)
+                        ) IS NOT TRUE AS is_plain
+          FROM bound
+          WHERE needs_order AND time >= $start::BIGINT - 86_400_000_000 AND time < $start::BIGINT
+          WINDOW entry AS (PARTITION BY entry ORDER BY time))
+    GROUP BY entry
+    HAVING count(*) >= 5 AND bool_and(is_plain)
+),
+
 -- Only some sensors need their readings sorted: those with several tags, and those that count.
 latest AS (
     FROM bound
-    WHERE needs_order
+    WHERE needs_order AND (time >= $start::BIGINT - 86_400_000_000 OR entry NOT IN (FROM settled))
     QUALIFY row_number() OVER (PARTITION BY entry, time ORDER BY delivery DESC, series DESC) = 1
 ),
 

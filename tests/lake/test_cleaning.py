@@ -231,3 +231,33 @@ def test_a_day_is_cleaned_alike_in_any_run_and_without_the_days_after_it(tmp_pat
     pd.testing.assert_frame_equal(cleaned("daily", "2024-01-09", 1), whole)
     early = cleaned("early", "2024-01-03", 10**6)
     pd.testing.assert_frame_equal(early, whole[: len(early)])
+
+
+@pytest.mark.parametrize("seed", seeds(1))
+def test_a_days_volumes_are_those_that_its_whole_history_gives(tmp_path, seed):
+    random, stamps, exports = np.random.default_rng(seed), times("2024-01-01", "2024-01-06", "4h"), []
+    for n in range(300):
+        rows = pd.DataFrame({"sensor": f"C{n}", "time": stamps, "value": random.integers(0, 40, len(stamps)).cumsum()})
+        rows["value"] %= 500
+        rows["quality"], share = "good", random.choice([0, 0.05, 0.3])
+        for column, fault in (("value", 0), ("value", 450), ("value", -5), ("quality", "estimated")):
+            rows.loc[random.random(len(rows)) < share, column] = fault
+        start = random.integers(len(rows))
+        column, fault = [("value", 0), ("quality", "estimated"), ("value", None)][n % 3]
+        rows.loc[start : start + random.integers(14), column] = fault
+        exports.append(rows.dropna())
+    kinds = ('"index", rollover = 500',) * 3 + ('"volume"',)
+    sensors = "".join(f'C{n} = {{ unit = "m3", measures = {kinds[n % 4]} }}\n' for n in range(300))
+    deliver(site := make_site(tmp_path, f"[sensors]\n{sensors}"), pd.concat(exports).set_index("time"))
+    with open_lake(loaded := waves.load_site(site)) as lake:
+        ingest(lake, stamps[-1].date())
+        stored, days = Readings(lake), sorted(set(stamps.date))
+        stored.expose_span(whole := loaded.calendar.span(days[0], days[-1]))
+
+        def measured(*spans):
+            parts = (lake.db.execute(*stored.bindings.measured(lake.db, each)).df() for each in spans)
+            return pd.concat(parts).sort_values(["time", "entry"], ignore_index=True).drop(columns="dial")
+
+        at_once = measured(whole)
+        assert at_once["impossible"].any() and at_once["value"].count() > len(at_once) / 2
+        pd.testing.assert_frame_equal(measured(*map(loaded.calendar.span, days)), at_once)

@@ -5,9 +5,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 WAVES = Path(sys.executable).with_name("waves")
+_OUTPUT_KEPT = 4096
 
 
 def timed(*command: object) -> tuple[float, int, str]:
@@ -22,3 +26,20 @@ def timed(*command: object) -> tuple[float, int, str]:
     if status:
         sys.exit(output)
     return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output
+
+
+def watched(*command: object) -> tuple[float, int, str]:
+    """Its seconds, the peak resident bytes of all its processes together, and the end of its standard output."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile("w+") as log:
+        started, peak = time.monotonic(), 0
+        process = psutil.Popen([str(each) for each in command], stdout=output, stderr=log)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            time.sleep(0.05)
+        seconds = time.monotonic() - started
+        if process.returncode:
+            log.seek(0)
+            sys.exit(log.read())
+        output.seek(max(0, output.tell() - _OUTPUT_KEPT))
+        return seconds, peak, output.read().decode(errors="replace")

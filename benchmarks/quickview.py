@@ -26,7 +26,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from memory import peak_bytes
+from commands import WAVES, watched
 
 from waves.quickview.link import Assembler, Synchroniser, Transmitter, Yield, decode_block, symbol_errors
 from waves.quickview.link.machine import Bytes
@@ -123,7 +123,7 @@ def memory() -> bool:
                 file.write(transmitter.send(16, packets).data)
             file.flush()
             out = Path(work, str(size))
-            peaks.append(peak_bytes("quickview", "decode", file.name, "--profile", PROFILE.name, "--out", out))
+            peaks.append(watched(WAVES, "quickview", "decode", file.name, "--profile", PROFILE.name, "--out", out)[1])
     _, short, long = peaks
     print(f"Peak memory: {short / 1e6:.0f} MB for 100 MB, {long / 1e6:.0f} MB for 1 GB: {long / short:.2f} times")
     return long <= MOST_GROWTH * short

@@ -26,6 +26,7 @@ from waves.serving import publish
 from waves.serving.changes import undone_changes
 from waves.site import Site
 from waves.timeline import MINUTE, ONE_DAY, check_days, parse_duration
+from waves.upkeep import tidy
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +103,9 @@ def report(lake: Lake, graph: FilterGraph, first: date, last: date) -> Path:
     """Write the days' outputs, apply the retention period, and report on the last day, naming the files to delete."""
     write_outputs(lake, graph, first, last)
     gather_context(lake.site)
-    return write_report(lake, last, apply_retention(lake, last))
+    page = write_report(lake, last, apply_retention(lake, last))
+    tidy(lake)
+    return page
 
 
 def rewrite_report(site: Site, day: date | None = None) -> Path:

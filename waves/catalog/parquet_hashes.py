@@ -10,12 +10,13 @@ from waves.lake.store import RESULTS
 
 def hash_new_parquet(catalog: Catalog, manifest: sqlite3.Connection) -> None:
     """And forget the files that were replaced. Results are committed a folder at a time."""
-    lake, known = catalog.site.var / "lake", hashes_of_parquet(catalog).keys()
+    lake, known = catalog.site.var / "lake", {path for (path,) in catalog.db.execute("SELECT path FROM parquet_hashes")}
     readings = {path for (path,) in manifest.execute("SELECT path FROM reading_files")}
-    folders = {f"{RESULTS}/{name}" for (name,) in manifest.execute("SELECT folder FROM days")}
-    replaced = [(path,) for path in known - readings if _folder(path) not in folders]
+    folders = {f"{RESULTS}/{name}" for (name,) in manifest.execute("SELECT DISTINCT folder FROM days")}
+    places = {path: _folder(path) for path in known - readings}
+    replaced = [(path,) for path, folder in places.items() if folder not in folders]
     catalog.db.executemany("DELETE FROM parquet_hashes WHERE path = ?", replaced)
-    new_folders = folders.difference(map(_folder, known))
+    new_folders = folders.difference(places.values())
     results = [f"{folder}/{file.name}" for folder in new_folders for file in (lake / folder).glob("*.parquet")]
     for path in [*(readings - known), *results]:
         # One lost file must not keep all that follows out of the catalog.

@@ -20,9 +20,10 @@ class Readings:
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
 
-    def revisions(self) -> dict[date, str]:
+    def revisions(self, first: date = date.min, last: date = date.max) -> dict[date, str]:
         """For each day that has readings, a name that changes when one of them does."""
-        rows = self._lake.manifest.execute("SELECT day, revision FROM reading_days")
+        query = "SELECT day, revision FROM reading_days WHERE day BETWEEN ? AND ?"
+        rows = self._lake.manifest.execute(query, (str(first), str(last)))
         return {date.fromisoformat(day): revision for day, revision in rows}
 
     def sizes(self) -> dict[date, int]:

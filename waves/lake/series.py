@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from datetime import date
 
 import pyarrow as pa
 
@@ -51,8 +50,8 @@ def _read(lake: Lake, table: str, span: Span, subject: tuple[str, str | None], c
 
 def last_midnight(lake: Lake) -> Instant:
     """The end of the last day that was run, or 0."""
-    (day,) = lake.manifest.execute("SELECT max(day) FROM days").fetchone()
-    return lake.site.calendar.span(date.fromisoformat(day)).end if day else 0
+    day = Days(lake).last()
+    return lake.site.calendar.span(day).end if day else 0
 
 
 def _number(cell: object) -> float | None:

@@ -22,6 +22,7 @@ from waves.bucket import following_bucket
 from waves.database import open_duckdb, open_sqlite, transaction
 from waves.errors import WavesError
 from waves.files import stamp_of
+from waves.lake.sweeping import sweep_shelf
 from waves.rdf.identifiers import EVENT_NUMBERS
 from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.network import knowledge_files
@@ -89,14 +90,11 @@ class Lake:
 
     def sweep(self) -> None:
         """Delete the data files that the manifest does not name: those replaced, and those of a killed run."""
-        files = {self.folder / path for (path,) in self.manifest.execute("SELECT path FROM reading_files")}
-        needed = files | {file.parent for file in files} | {file.parent.parent for file in files}
-        needed |= {
-            self.folder / RESULTS / name for (name,) in self.manifest.execute("SELECT DISTINCT folder FROM days")
-        }
-        for pattern in (f"{NETWORK}/*", f"{NETWORK}/*/*", f"{CUSTOMERS}/*", f"{CUSTOMERS}/*/*", f"{RESULTS}/*"):
-            for folder in set(self.folder.glob(pattern + "/")) - needed:
-                shutil.rmtree(folder)
+        for shelf in (NETWORK, CUSTOMERS):
+            paths = self.manifest.execute("SELECT path FROM reading_files WHERE shelf = ?", (shelf,))
+            sweep_shelf(self.folder / shelf, [path.removeprefix(f"{shelf}/") for (path,) in paths], depth=2)
+        commits = [name for (name,) in self.manifest.execute("SELECT DISTINCT folder FROM days")]
+        sweep_shelf(self.folder / RESULTS, commits, depth=1)
 
 
 @contextmanager

@@ -169,8 +169,7 @@ class _Alerts:
 
     @cached_property
     def _last_run(self) -> date:
-        (day,) = self.lake.manifest.execute("SELECT max(day) FROM days").fetchone()
-        return date.fromisoformat(day) if day else date.min
+        return Days(self.lake).last() or date.min
 
 
 def _why(last: Node, properties: dict[str, Any]) -> str:

@@ -10,12 +10,13 @@ from typing import Any
 from waves.catalog import Catalog, Node, Profile
 from waves.catalog.entering import add_version
 from waves.lake import Days, Lake
+from waves.lake.days import committed_at
 from waves.lineage.exports import export_of
 from waves.lineage.marks import Marks
 from waves.lineage.outcomes import outcomes
 from waves.lineage.profiles import dated
 from waves.lineage.readings import readings_of
-from waves.lineage.recipes import Recipe, Recipes, committed_at
+from waves.lineage.recipes import Recipe, Recipes
 from waves.runs import RecordedRun
 from waves.site.model import digest
 from waves.timeline import FOREVER, ONE_DAY
@@ -49,7 +50,7 @@ def day_of(catalog: Catalog, day: date) -> Node | None:
 
 
 def _enter(catalog: Catalog, lake: Lake, row: sqlite3.Row, outcome: dict[str, Any], recipe: Recipe) -> list[Node]:
-    day, at = date.fromisoformat(row["day"]), committed_at(lake, row["folder"])
+    day, at = date.fromisoformat(row["day"]), committed_at(lake, row)
     deliveries, not_kept = readings_of(catalog, row["day"], row["readings"]), list(recipe.not_kept)
     if row["readings"] and not deliveries:
         query = "SELECT id FROM deliveries WHERE ? BETWEEN first_day AND last_day AND received_at <= ?"

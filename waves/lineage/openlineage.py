@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
 from typing import Any
 
 from waves.catalog import Catalog, Node
 from waves.rdf.identifiers import Identifiers
+from waves.resources import release
 from waves.runs import RecordedRun, recent_runs
 from waves.timeline import Instant
 
 Json = dict[str, Any]
 
 _SPEC = "https://openlineage.io/spec"
-_VERSION = version("waves-water")
+_VERSION = release()
 _PRODUCER = f"https://waves.example/waves-water/{_VERSION}"
 _ENDINGS = {"done": "COMPLETE", "failed": "FAIL", "stopped": "ABORT"}
 _FACETS = {

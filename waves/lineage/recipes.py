@@ -5,24 +5,24 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cache, cached_property
-from importlib.metadata import version
+from functools import cached_property
 
 from waves.catalog import Catalog, Node, Profile
 from waves.catalog.contents import keep_bytes
 from waves.catalog.entering import add_version
 from waves.errors import WavesError
-from waves.files import stamp_of
 from waves.filters import FilterGraph, build_graph
 from waves.filters.definitions import BUILT_IN
 from waves.filters.language.statements import Detector, Sparql, Statement
 from waves.ingest.raw import name_in
 from waves.lake import Lake
-from waves.lake.store import RESULTS, late_stamps
+from waves.lake.days import committed_at
+from waves.lake.store import late_stamps
 from waves.lineage.marks import Marks
 from waves.lineage.profiles import LONGEST_TEXT, names_a_customer
 from waves.lineage.runs import node_of
 from waves.lineage.settings import enter_settings
+from waves.resources import release
 from waves.runs.history import RecordedRun, recent_runs
 from waves.serving.changes import undone_changes
 from waves.timeline import Instant
@@ -46,7 +46,7 @@ def enter_recipe(catalog: Catalog, lake: Lake, graph: FilterGraph) -> None:
     # Of a file that was edited meanwhile, the graph may have either text.
     parents += settings if late_stamps(lake.site) == lake.opened_with else []
     parents += [(node, "run")] if run and (node := node_of(catalog, run)) else []
-    noted = {"rules": graph.version, "parents": [(node.id, role) for node, role in parents], "release": _release()}
+    noted = {"rules": graph.version, "parents": [(node.id, role) for node, role in parents], "release": release()}
     Marks(catalog).set("recipe", noted | {"step": step.number if step else None})
 
 
@@ -67,7 +67,7 @@ class Recipes:
             parents += self._todays_rules
         if graph and graph.settings_version(date.fromisoformat(day["day"])) == day["settings"].partition("@")[0]:
             parents += [(node, "equivalent") for node, _ in self._todays_settings if self._is_network(node)]
-        if (at := committed_at(self.lake, day["folder"])) and (run := self._run_at(at)):
+        if (at := committed_at(self.lake, day)) and (run := self._run_at(at)):
             parents.append((run, "run"))
         return self._recipe(parents)
 
@@ -119,11 +119,6 @@ class Recipes:
         return None
 
 
-def committed_at(lake: Lake, folder: str) -> Instant | None:
-    stamp = stamp_of(lake.folder / RESULTS / folder)
-    return stamp[1] // 1000 if stamp else None
-
-
 def _enter_rules(catalog: Catalog, graph: FilterGraph) -> list[tuple[Node, str]]:
     return [(_enter_rule(catalog, name, statement), "rule") for name, statement in graph.statements.items()]
 
@@ -139,7 +134,7 @@ def _enter_rule(catalog: Catalog, name: str, statement: Statement) -> Node:
             return last
     properties = {
         "is_built_in": is_built_in,
-        **({"release": _release()} if is_built_in else {"file": name_in(site, file)}),
+        **({"release": release()} if is_built_in else {"file": name_in(site, file)}),
         "reads": sorted({word.key for word in statement.inputs}),
         "is_detector": isinstance(statement, Detector),
     }
@@ -157,8 +152,3 @@ def _enter_rule(catalog: Catalog, name: str, statement: Statement) -> Node:
         description=description,
         personal=personal,
     )
-
-
-@cache
-def _release() -> str:
-    return version("waves-water")

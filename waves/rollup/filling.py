@@ -10,6 +10,7 @@ import pyarrow as pa
 from waves.database import sql, transaction
 from waves.filters.rules import rule_table
 from waves.lake import Days, Lake
+from waves.lake.days import COMMIT
 from waves.lake.store import read_lake
 from waves.rdf.identifiers import Identifiers
 from waves.results import END, SECTOR_DAYS, conform
@@ -59,8 +60,8 @@ def fill(site: Site, rollup: Rollup) -> Iterator[int]:
 
 
 def _versions(lake: Lake) -> dict[int, str]:
-    """The next day's readings can complete a summary. The folder tells of a rerun that swept files being read here."""
-    rows = lake.manifest.execute("SELECT day, lineage, folder FROM days")
+    """The next day's readings can complete a summary. The commit tells of a rerun, which may have mended a file."""
+    rows = lake.manifest.execute(f"SELECT day, lineage, {COMMIT} FROM days")
     commits = {number_of(date.fromisoformat(day)): commit for day, *commit in rows}
     return {day: digest(commit, commits.get(day + 1)) for day, commit in commits.items()}
 

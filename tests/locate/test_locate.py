@@ -24,6 +24,7 @@ from waves.locate.ranking import SIZES, rank
 from waves.locate.search import loggers_of
 from waves.locate.verdict import verdict
 from waves.results import Alert
+from waves.serving import merge
 from waves.serving.live import record_live
 from waves.site import load_site
 from waves.timeline import DAY, HOUR, Span, instant
@@ -101,6 +102,22 @@ def test_a_run_names_the_pipe_and_the_command_lists_the_area(town, cli):
     assert f"Begin at pipe {second['pipe']}." in done.err
     assert cli("locate", town, second["id"]).out.split()[:3] == ["rank", "pipe", "probability"]
     assert "there is no alert" in cli("locate", town, "nothing", code=2).err
+
+
+def test_an_old_loss_keeps_its_pipe_without_a_search_until_the_model_changes(copy, monkeypatch):
+    def asked():
+        searched = []
+        monkeypatch.setattr(merge, "locate", lambda *given: searched.append(given[1]) or locate(*given))
+        with open_lake(load_site(copy)) as lake:
+            merge.merge_alerts(lake)
+        assert [each["pipe"] for each in alerts(copy)] == pipes
+        return {alert.ended_at is None for alert in searched if alert.kind in ("burst", "leak")}
+
+    pipes = [each["pipe"] for each in alerts(copy)]
+    asked()
+    assert asked() == {True}
+    (copy / "town.inp").touch()
+    assert asked() == {True, False}
 
 
 def test_a_live_alert_cannot_be_located_before_its_day_has_run(copy, cli):

@@ -234,7 +234,7 @@ def test_one_that_is_never_judged_does_not_stay_open(site):
 
 def test_the_speed_layer_carries_a_confirmed_alert_on(site, monkeypatch):
     class Found:
-        pipe = "p1"
+        pipe, failed = "p1", False
 
     monkeypatch.setattr(merge, "locate", lambda *_: Found)
     deliver(site, readings("20 03:00"))

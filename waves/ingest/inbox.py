@@ -1,6 +1,7 @@
 """Takes exports and the live archive into the lake. A file is read again only if a setting it relied on changes."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
@@ -28,6 +29,10 @@ def ingest(lake: Lake, day: date, elsewhere: Sequence[Path] = ()) -> None:
     weigh_again(lake)
     _retry(lake)
     waiting = [*(file for place in elsewhere for file in collect(lake, place)), *files]
+    latest = dict(lake.manifest.execute("SELECT name, sha256 FROM deliveries ORDER BY id").fetchall())
+    # An inbox may hold years of exports. One that was taken in can be new again only under a name that comes twice.
+    names = Counter(file.name for file in waiting)
+    waiting = [file for file in waiting if latest.get(file.name) != file.sha256 or names[file.name] > 1]
     if any(_is_new(lake, file) for file in waiting):
         with progress("Reading exports", len(waiting)) as advance:
             position = 0
@@ -35,11 +40,15 @@ def ingest(lake: Lake, day: date, elsewhere: Sequence[Path] = ()) -> None:
                 position = _take_some(lake, waiting, position, day, advance)
     take_live(lake, day)
     weigh_again(lake)
+    _remember(lake, files)
+
+
+def _remember(lake: Lake, files: list[InboxFile]) -> None:
+    before = set(map(tuple, lake.manifest.execute("SELECT name, stamp, sha256 FROM inbox")))
+    now = {(each.name, each.stamp, each.sha256) for each in files}
     with lake.transaction():
-        lake.manifest.execute("DELETE FROM inbox")
-        lake.manifest.executemany(
-            "INSERT INTO inbox VALUES (?, ?, ?)", [(each.name, each.stamp, each.sha256) for each in files]
-        )
+        lake.manifest.executemany("DELETE FROM inbox WHERE name = ?", [row[:1] for row in before - now])
+        lake.manifest.executemany("INSERT INTO inbox VALUES (?, ?, ?)", sorted(now - before))
 
 
 def _take_some(lake: Lake, files: list[InboxFile], position: int, day: date, advance: Callable[[float], None]) -> int:

@@ -142,9 +142,9 @@ class Locator:
     def _versions(self, span: Span) -> list[object]:
         """Of each day's readings, and of its results, which say what sensors were set aside."""
         calendar = self.lake.site.calendar
-        readings, results = Readings(self.lake).revisions(), Days(self.lake).committed()
-        days = days_between(calendar.day_of(span.start), calendar.day_of(span.end - 1))
-        return [(readings.get(day), results.get(day)) for day in days]
+        ends = calendar.day_of(span.start), calendar.day_of(span.end - 1)
+        readings, results = Readings(self.lake).revisions(*ends), Days(self.lake).committed(*ends)
+        return [(readings.get(day), results.get(day)) for day in days_between(*ends)]
 
     def _failed(self, error: InputError) -> Location:
         if not self._fault:

@@ -1,6 +1,5 @@
 """Which days need computing. Each names its inputs and the day that it follows, so no flag must survive a crash."""
 
-from dataclasses import replace
 from datetime import date
 
 from waves import clock
@@ -24,7 +23,8 @@ def cut_of(lake: Lake, day: date) -> Instant | None:
 
 def inputs_of(lake: Lake, first: date, last: date, graph: FilterGraph, cut: Instant | None) -> dict[date, Inputs]:
     """What these days would be computed from now."""
-    revisions, before = Readings(lake).revisions(), Days(lake).committed().get(first - ONE_DAY)
+    eve = first - ONE_DAY
+    revisions, before = Readings(lake).revisions(first, last), Days(lake).committed(eve, eve).get(eve)
     follows = before.lineage if before else ""
     inputs, rules = {}, graph.version
     for day in days_between(first, last):
@@ -35,27 +35,23 @@ def inputs_of(lake: Lake, first: date, last: date, graph: FilterGraph, cut: Inst
     return inputs
 
 
-def first_stale_day(lake: Lake, graph: FilterGraph, last: date) -> date | None:
+def first_stale_day(lake: Lake, graph: FilterGraph, last: date, sound: date | None = None) -> date | None:
     """The first day up to `last` that no run has seen, or whose readings, network or previous day have changed since.
 
     So is one that was run before it was over, once it is.
     A changed rule makes no day stale: it applies to the days that are run from then on.
+    `sound` is a day that has just been computed, after all the stale ones before it.
     """
-    committed, revisions = Days(lake).committed(), Readings(lake).revisions()
-    follows, horizon = "", Days(lake).purged_before()
+    since, horizon = sound or date.min, Days(lake).purged_before()
+    committed, revisions = Days(lake).committed(since, last), Readings(lake).revisions(since, last)
+    follows = committed[sound].follows if sound else ""
     for day in days_between(min([*committed, *revisions], default=last + ONE_DAY), last):
-        stored = committed.get(day)
-        if stored is None:
+        if (stored := committed.get(day)) is None:
             if follows or day in revisions:
                 return day
-        elif (
-            day >= horizon
-            and stored
-            != replace(
-                stored, follows=follows, readings=revisions.get(day, ""), settings=graph.settings_version(day)
-            ).cut(stored.cut_at)
-        ) or (stored.cut_at is not None and day >= horizon and cut_of(lake, day) is None):
+            continue
+        now = Inputs(follows, revisions.get(day, ""), graph.settings_version(day), stored.rules).cut(stored.cut_at)
+        if day >= horizon and (stored != now or (stored.cut_at is not None and cut_of(lake, day) is None)):
             return day
-        else:
-            follows = stored.lineage
+        follows = stored.lineage
     return None

@@ -43,8 +43,8 @@ def replay_days(
     if slice_length is None and (engine.streams or pace):
         slice_length = HOUR if first == last or pace else DAY
     batches = _replay(lake, graph, days_between(first, last), engine, "Replaying", pace, slice_length)
-    end = max(Days(lake).committed())
-    if stale := first_stale_day(lake, graph, end):
+    end = Days(lake).last() or last
+    if stale := first_stale_day(lake, graph, end, sound=last):
         _replay(lake, graph, days_between(stale, end), DuckDBEngine(), "Redoing")
     shutil.rmtree(lake.site.var / "replays", ignore_errors=True)
     return batches

@@ -119,22 +119,30 @@ def alerts_of_day(lake: Lake, journal: Journal, day: date, say: Language) -> Day
 
 
 def _cases(lake: Lake, journal: Journal, day: date, works: list[Work]) -> tuple[list[Case], list[Alert]]:
-    """Those of the day, and all losses so far. Earlier alerts are judged too, since a dismissal reaches forward."""
-    known = journal.alerts()
+    """Those of the day, and the losses that bear on where they are.
+
+    The earlier alerts of their subjects are judged too, since a dismissal reaches forward.
+    """
+    days, calendar = Days(lake), lake.site.calendar
+    failed, span = days.failures(day), calendar.span(day)
+    live = [each for each in journal.doubted() if each.alert.detected_at <= span.end]
+    standing = {each.id for each in live if (_over_at(each) or span.end) > span.start}
+    subjects = days.subjects(day, day) | days.subjects_of(failed)
+    subjects |= {each.alert.subject for each in live if each.id in standing}
+    subjects |= days.loss_subjects() if lake.site.settings.network else set()
+    known = journal.alerts_about(subjects)
     ids = {(each.alert.subject, each.alert.detected_at): each.id for each in known if each.verdict != "retracted"}
-    calendar, failed = lake.site.calendar, Days(lake).failures(day)
-    published, standing = [], set()
-    for alert, last_open in Days(lake).alerts(until=day):
+    published = []
+    for alert, last_open in days.alerts(day, subjects):
         if name := ids.get((alert.subject, alert.detected_at)):
             published.append(Published(name, alert, calendar.span(last_open).end))
             # An alert whose rule has failed stands as it last did.
             if last_open == day or (alert.ended_at is None and alert.filter in failed):
                 standing.add(name)
-    span = calendar.span(day)
-    live = [each for each in known if each.doubt and each.alert.detected_at <= span.end]
-    standing |= {each.id for each in live if (_over_at(each) or span.end) > span.start}
     unjudged = [_as_at(each, span.end) for each in live]
-    cases = triage([*with_last_breaches(lake, published, span.end), *unjudged], journal.statuses(), works)
+    cases = triage(
+        [*with_last_breaches(lake, published, span.end), *unjudged], journal.statuses_of([*known, *live]), works
+    )
     losses = [case.alert for case in cases if case.group == "loss" and not case.published.doubt]
     return [case for case in cases if case.id in standing], losses
 

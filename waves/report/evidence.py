@@ -13,7 +13,7 @@ from waves.lake import Days, Lake
 from waves.language import Language
 from waves.report.charts import Chart, Points, line_chart
 from waves.results import END, LOSSES, SECTOR_DAYS, Alert
-from waves.timeline import FOREVER, Instant, Span, days_between
+from waves.timeline import FOREVER, ONE_DAY, Instant, Span, days_between
 
 _DAYS_SHOWN, _DAYS_BEFORE = 7, 2
 _NIGHTS_BEFORE, _MOST_NIGHTS = 21, 180
@@ -49,9 +49,12 @@ def _nights(lake: Lake, alert: Alert, day: date, say: Language) -> Figure | None
     calendar = lake.site.calendar
     onset = calendar.day_of(alert.started_at)
     first = onset - timedelta(days=_NIGHTS_BEFORE)
+    # A leak may be years old, and the nights between these two spans are not shown.
+    lately = max(onset + ONE_DAY, day - timedelta(days=_MOST_NIGHTS))
     nights = {
         row["day"]: row["night_flow_m3h"]
-        for part in Days(lake).results(SECTOR_DAYS, calendar.span(first, day), [("sector", "=", alert.sector)])
+        for span in (calendar.span(first, min(onset, day)), Span(calendar.midnight(lately), calendar.span(day).end))
+        for part in Days(lake).results(SECTOR_DAYS, span, [("sector", "=", alert.sector)])
         for row in part.select(["day", "night_flow_m3h"]).to_pylist()
     }
     before = [flow for night, flow in nights.items() if first <= night < onset and flow is not None]

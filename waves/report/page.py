@@ -39,7 +39,7 @@ def write_report(lake: Lake, day: date, files_to_delete: Sequence[str] = ()) -> 
             "gaps": gaps,
             "failures": list(failures.items()),
             "missed_deadline": journal.missed_deadline(day),
-            "inputs": Days(lake).committed()[day],
+            "inputs": Days(lake).committed(day, day)[day],
         }
         for code in {site.settings.language, *(each.language for each in site.settings.recipients if each.language)}:
             say = Language(code, site.calendar)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 
 import pyarrow as pa
 
@@ -14,7 +15,7 @@ from waves.results import END, EXCLUSIONS
 from waves.serving.journal import open_journal
 from waves.site import Site
 from waves.site.model import did_you_mean
-from waves.timeline import FOREVER
+from waves.timeline import FOREVER, ONE_DAY
 
 
 def journal_changes(lake: Lake) -> None:
@@ -28,15 +29,16 @@ def journal_changes(lake: Lake) -> None:
 def _changes_in(lake: Lake) -> Iterator[Change]:
     """The lake has the exclusions that stood at each midnight. One ends at the first midnight that lacks it."""
     days, calendar = Days(lake), lake.site.calendar
-    if not (committed := {day for day, inputs in days.committed().items() if inputs.cut_at is None}):
+    if not (last := days.last_whole(before=date.max)):
         return
     latest: dict[tuple[str, str, int], tuple[str, int]] = {}
-    for part in days.results(EXCLUSIONS, calendar.span(min(committed), max(committed))):
+    for part in days.results(EXCLUSIONS, calendar.span(days.first() or last, last)):
         for row, midnight in zip(part.to_pylist(), part[END].cast(pa.int64()).to_pylist(), strict=True):
             latest[row["rule"], row["sensor"], row["since"]] = row["reason"], midnight
     for (rule, sensor, since), (reason, midnight) in latest.items():
         day = calendar.day_of(midnight)
-        exclusion = Exclusion(rule, sensor, reason, since, calendar.span(day).end if day in committed else FOREVER)
+        is_whole = days.last_whole(before=day + ONE_DAY) == day
+        exclusion = Exclusion(rule, sensor, reason, since, calendar.span(day).end if is_whole else FOREVER)
         yield Change("exclude", exclusion)
         if exclusion.until < FOREVER:
             yield Change("readmit", exclusion)

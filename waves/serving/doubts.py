@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import date
+from functools import cached_property
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from waves.filters.watches import evidence_table
 from waves.lake import Days, Lake, Readings
+from waves.lake.days import Inputs
 from waves.results import END, LOSSES, Alert, evidence
 from waves.site.model import digest
 from waves.timeline import DAY, HOUR, ONE_DAY, Instant, Span, days_between
@@ -27,10 +29,17 @@ class Doubts:
 
     def __init__(self, lake: Lake, midnight: Instant) -> None:
         self._lake, self._midnight = lake, midnight
-        self._committed, self._revisions = Days(lake).committed(), Readings(lake).revisions()
         self._failures: dict[date, dict[str, str]] = {}
         self._judged: dict[tuple[str, date], _Hours] = {}
         self._read: dict[date, _Hours] = {}
+
+    @cached_property
+    def _committed(self) -> dict[date, Inputs]:
+        return Days(self._lake).committed()
+
+    @cached_property
+    def _revisions(self) -> dict[date, str]:
+        return Readings(self._lake).revisions()
 
     def days(self, alert: Alert) -> list[date]:
         span, calendar = self._span(alert), self._lake.site.calendar

@@ -51,7 +51,7 @@ def alert_mapping(ids: Identifiers) -> RowMapping:
 
 
 def provenance_mapping(ids: Identifiers) -> RowMapping:
-    """What raised an alert, and the run that judged it."""
+    """What raised an alert, the version of all that the graph says of it, and the run that judged it."""
     detection, run = _detection(ids), Template(ids.prefix("run"), "judged_on")
     layers = choice_of("raised_layer", "speed", "batch")
     return RowMapping(
@@ -61,6 +61,7 @@ def provenance_mapping(ids: Identifiers) -> RowMapping:
             (detection, PROV.wasAssociatedWith, Template(ids.prefix("filter") + "F-", "raised_filter")),
             (detection, WAVES.eventTime, Column("raised_at", Kind.TIME)),
             (detection, PROV.endedAtTime, Column("recorded_at", Kind.TIME)),
+            (detection, WAVES.version, Column("version", Kind.STRING)),
             (run, RDF.type, WAVES.Run),
             (run, WAVES.inLayer, WAVES.Batch),
             (run, WAVES.runDay, Column("run_day", Kind.DATE)),

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import fields, replace
 from datetime import date
@@ -49,6 +49,17 @@ class Journal:
 
     def alerts_on(self, subject: str, since: Instant = ALWAYS) -> list[Published]:
         return self._alerts("WHERE subject = ? AND seen_until >= ?", subject, since)
+
+    def alerts_about(self, subjects: Iterable[str]) -> list[Published]:
+        clause = "WHERE subject IN (SELECT value FROM json_each(?)) ORDER BY detected_at, id"
+        return self._alerts(clause, json.dumps([*subjects]))
+
+    def in_play(self, since: Instant) -> list[Published]:
+        """Those that stand open, or were seen after an instant of event time."""
+        return self._alerts("WHERE seen_until >= ? OR (ended_at IS NULL AND verdict <> 'retracted')", since)
+
+    def doubted(self) -> list[Published]:
+        return self._alerts("WHERE doubt <> '' ORDER BY detected_at, id")
 
     def open_or_retracted(self, since: Instant) -> list[Published]:
         """Of those that were raised or judged since then, by the wall clock."""
@@ -104,6 +115,19 @@ class Journal:
     def set_publication(self, publication: Publication) -> None:
         query = "INSERT OR REPLACE INTO publication VALUES (1, ?, ?)"
         self._connection.execute(query, (publication.until, publication.version))
+
+    def merged(self) -> tuple[dict[str, str], str | None]:
+        """The days' commits as the last merge found them, and the version of all else that it relied on."""
+        row = self._connection.execute("SELECT version FROM merged_with").fetchone()
+        return dict(self._connection.execute("SELECT * FROM merged_days").fetchall()), row[0] if row else None
+
+    def set_merged(self, changes: Mapping[str, str | None], version: str) -> None:
+        """A day that has no commit any more is given with None. Call it in the transaction that saves the alerts."""
+        self._connection.executemany("DELETE FROM merged_days WHERE day = ?", [(day,) for day in changes])
+        self._connection.executemany(
+            "INSERT INTO merged_days VALUES (?, ?)", [row for row in changes.items() if row[1]]
+        )
+        self._connection.execute("INSERT OR REPLACE INTO merged_with VALUES (1, ?)", (version,))
 
     def raise_fence(self, filter_name: str, token: int) -> int:
         """Return the highest token that the filter has shown, this one included."""

@@ -5,16 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
+from itertools import starmap
 
 from waves import clock
 from waves.ingest import trim_archive
 from waves.lake import Days, Lake
 from waves.locate import locate
-from waves.results import LOSSES, evidence
+from waves.results import Alert, evidence
 from waves.serving.breaches import with_last_breaches
 from waves.serving.doubts import Doubts
 from waves.serving.identity import carried_on, is_same_event, pair, raised
-from waves.serving.journal import open_journal
+from waves.serving.journal import Journal, open_journal
+from waves.serving.news import circumstances, news_of
 from waves.serving.records import LAPSED, UNFOLLOWED, Publication, Published
 from waves.site import Site
 from waves.site.model import digest
@@ -23,16 +26,22 @@ from waves.timeline import ALWAYS, ONE_DAY, Instant
 
 def merge_alerts(lake: Lake) -> None:
     """All that is slow is done before the transaction, which merges anew only what the speed layer has a word on."""
-    publication, found = publication_of(lake), _by_subject(_found(lake))
+    publication = publication_of(lake)
+    midnight = publication.until if publication else ALWAYS
     with open_journal(lake.site) as journal:
-        known = _by_subject(alerts := journal.alerts())
-        midnight = publication.until if publication else ALWAYS
-        merger = _Merger(lake.site, midnight, Doubts(lake, midnight), {each.id for each in alerts})
-        changes = {subject: merger.changes(known[subject], found[subject]) for subject in {*known, *found}}
+        news = news_of(lake, journal)
+        finder, merger = _Finder(lake, news.since), _Merger(lake.site, midnight, Doubts(lake, midnight), journal)
+        known = _by_subject(alerts := journal.alerts_about(news.subjects))
+        found = _by_subject(finder.found(news.subjects, alerts))
+        changes = {subject: merger.changes(known[subject], found[subject]) for subject in news.subjects}
         with journal.transaction():
             for subject in journal.live_subjects():
-                changes[subject] = merger.changes(journal.alerts_on(subject), found[subject])
+                its = journal.alerts_on(subject)
+                changes[subject] = merger.changes(
+                    its, found[subject] if subject in news.subjects else [*finder.found([subject], its)]
+                )
             journal.save(each for some in changes.values() for each in some)
+            journal.set_merged(news.commits, "" if finder.has_failed else circumstances(lake))
             if publication:
                 journal.set_publication(publication)
     if publication:
@@ -42,27 +51,62 @@ def merge_alerts(lake: Lake) -> None:
 def publication_of(lake: Lake) -> Publication | None:
     """A day that is run before it is over stays the speed layer's, which would otherwise be deaf until midnight."""
     days, calendar = Days(lake), lake.site.calendar
-    today = calendar.day_of(clock.now())
-    over = (day for day, inputs in days.committed().items() if day < today and inputs.cut_at is None)
-    last = max(over, default=None)
+    last = days.last_whole(before=calendar.day_of(clock.now()))
     return Publication(calendar.span(last).end, digest(last, days.commit_of(last))) if last else None
 
 
-def _found(lake: Lake) -> Iterator[Published]:
-    """The lake's alerts, as yet without ids."""
-    days, calendar = Days(lake), lake.site.calendar
-    ends = {day: inputs.cut_at or calendar.span(day).end for day, inputs in days.committed().items()}
-    begun = {day for day, end in ends.items() if end > calendar.midnight(day)}
-    found, failing, until = [], days.failures(max(ends)), ends[max(ends)]
-    for alert, day in days.alerts():
-        seen_until = ends[day]
+@dataclass
+class _Finder:
+    lake: Lake
+    since: Instant
+    """A loss that was last seen before this keeps its pipe."""
+    has_failed: bool = False
+    """To use the model, which the next merge then tries again for every loss."""
+
+    def found(self, subjects: Iterable[str], known: Iterable[Published]) -> Iterator[Published]:
+        """The lake's alerts on these subjects, as yet without ids."""
+        lake, days = self.lake, Days(self.lake)
+        until = self._end_of(self._last) or ALWAYS
+        old = (each for each in known if each.verdict == "confirmed" and each.seen_until < self.since)
+        pipes = {each.alert: each.pipe for each in old}
+        for each in with_last_breaches(lake, starmap(self._as_seen, days.alerts(subjects=subjects)), until):
+            if each.alert in pipes:
+                yield replace(each, pipe=pipes[each.alert])
+            elif location := locate(lake, each.alert, self._losses, until):
+                self.has_failed |= location.failed
+                yield replace(each, pipe=location.pipe)
+            else:
+                yield each
+
+    def _as_seen(self, alert: Alert, day: date) -> Published:
+        seen_until = self._end_of(day) or ALWAYS
         # An open alert that later days do not mention was its rule's, and the rule has been removed.
-        orphaned = alert.ended_at is None and day + ONE_DAY in begun and alert.filter not in failing
-        found.append(Published("", replace(alert, ended_at=seen_until) if orphaned else alert, seen_until))
-    losses = [each.alert for each in found if each.alert.kind in LOSSES]
-    for each in with_last_breaches(lake, found, until):
-        location = locate(lake, each.alert, losses, until)
-        yield replace(each, pipe=location.pipe) if location else each
+        is_orphan = (
+            alert.ended_at is None
+            and (self._end_of(day + ONE_DAY) or ALWAYS) > self.lake.site.calendar.span(day).end
+            and alert.filter not in self._failing
+        )
+        return Published("", replace(alert, ended_at=seen_until) if is_orphan else alert, seen_until)
+
+    def _end_of(self, day: date) -> Instant | None:
+        """How far it has been run."""
+        inputs = Days(self.lake).committed(day, day).get(day)
+        return (inputs.cut_at or self.lake.site.calendar.span(day).end) if inputs else None
+
+    @cached_property
+    def _last(self) -> date:
+        return Days(self.lake).last() or date.min
+
+    @cached_property
+    def _failing(self) -> dict[str, str]:
+        return Days(self.lake).failures(self._last)
+
+    @cached_property
+    def _losses(self) -> list[Alert]:
+        """Only the search in a model needs them."""
+        days = Days(self.lake)
+        subjects = days.loss_subjects() if self.lake.site.settings.network else ()
+        return [self._as_seen(*each).alert for each in days.alerts(subjects=subjects)]
 
 
 def _by_subject(alerts: Iterable[Published]) -> dict[str, list[Published]]:
@@ -77,7 +121,7 @@ class _Merger:
     site: Site
     midnight: Instant
     doubts: Doubts
-    taken: set[str]
+    journal: Journal
 
     def changes(self, known: list[Published], found: list[Published]) -> list[Published]:
         """Those of one subject's alerts that the journal must be told of. None is ever deleted."""
@@ -93,7 +137,7 @@ class _Merger:
     def _confirmed(self, known: Published | None, found: Published) -> Published:
         day = self.site.calendar.day_of(found.alert.detected_at - 1)
         if known is None:
-            return _judged(raised(found, self.site.name, self.taken.__contains__), "confirmed", day)
+            return _judged(raised(found, self.site.name, self.journal.has_alert), "confirmed", day)
         if known.verdict == "provisional" and found.alert.detected_at > self.midnight:
             return known  # Its day is not over.
         origin = ("id", "raised_layer", "raised_filter", "raised_at", "recorded_at")

@@ -41,7 +41,7 @@ def publish(lake: Lake) -> None:
     site, days = lake.site, Days(lake)
     if unlinked := days.first_unlinked():
         raise WavesError(f"a run was interrupted while it redid {unlinked}. Start it again with waves run.")
-    if days.committed():
+    if days.last():
         merge_alerts(lake)
         journal_changes(lake)
     try:

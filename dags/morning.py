@@ -59,7 +59,10 @@ def publish(folder: str) -> None:
 
 @task
 def report(folder: str) -> str:
-    return str(morning(folder).report())
+    page = morning(folder).report()
+    if home := os.environ.get(HOME_VARIABLE):
+        Home(Path(home)).prune_logs()
+    return str(page)
 
 
 @task.sensor(**WAIT, retries=0)

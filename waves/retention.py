@@ -12,7 +12,7 @@ from waves.ingest.retention import expired_deliveries, purge_unread
 from waves.lake import Days, Lake, open_lake
 from waves.lineage import catalogued
 from waves.lineage.catching_up import for_a_run, told
-from waves.report.editions import withdraw_full_editions
+from waves.report.editions import delete_editions, withdraw_full_editions
 from waves.serving.publish import publish_catalog
 from waves.serving.rebuild import erase_traces
 from waves.site import Site
@@ -68,8 +68,12 @@ def purge_on_request(site: Site, reference: str, reason: str | None = None, dry_
 def purge_nodes(lake: Lake, catalog: Catalog, due: dict[int, str], on_request: bool = False) -> None:
     for node in map(catalog.node, due):
         found = catalog.object(node.object)
-        if found.kind == "report" and found.personal and node == catalog.latest(found.id):
-            withdraw_full_editions(lake.site, date.fromisoformat(node.properties["day"]))
+        if found.kind == "report" and node == catalog.latest(found.id):
+            day = date.fromisoformat(node.properties["day"])
+            if found.personal:
+                withdraw_full_editions(lake.site, day)
+            elif not on_request:
+                delete_editions(lake.site, day)
     if due:
         purging.purge(catalog, due, on_request)
     _finish(lake, catalog)

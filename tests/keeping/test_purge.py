@@ -230,6 +230,19 @@ def test_no_failure_of_the_catalogs_purge_costs_the_report(cli, once_run, tmp_pa
     assert (site / "var/reports/2024-01-02/index.html").exists()
 
 
+def test_a_report_that_expires_takes_its_pages_with_it_and_can_be_written_again(cli, once_run, tmp_path, monkeypatch):
+    site = shutil.copytree(once_run, tmp_path / "site")
+    page = site / "var/reports/2024-01-02/index.html"
+    cli("lake", "purge", site)
+    wait_days(monkeypatch, 4)
+    cli("lake", "purge", site, "--dry-run")
+    assert page.exists()
+    cli("lake", "purge", site)
+    assert not page.parent.exists()
+    cli("report", site)
+    assert page.exists()
+
+
 def test_a_report_that_expires_does_not_have_the_whole_index_written_again(once_run, tmp_path, monkeypatch):
     site, statements = load_site(shutil.copytree(once_run, tmp_path / "site")), []
     with open_catalog(site) as catalog, manifest_of(site) as manifest:

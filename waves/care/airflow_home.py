@@ -2,15 +2,19 @@
 
 import json
 import os
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from waves import clock
 from waves.files import is_locked
 from waves.site import Site
+from waves.timeline import DAY, SECOND
 
 VERSION = 1
+LOGS_KEPT = 90 * DAY
 HOME_VARIABLE = "WAVES_AIRFLOW_HOME"
 """Tells the DAG's file whose sites to find."""
 
@@ -56,6 +60,17 @@ class Home:
     def url(self) -> str | None:
         """None unless it runs: the port that it has left may be another program's by now."""
         return self.record.get("url") if is_locked(self.logs / "api-server.lock") else None
+
+    def prune_logs(self) -> None:
+        """Airflow deletes none. It has a folder of them for each run, and one for each day's parsing of the DAGs."""
+        horizon = clock.now() - LOGS_KEPT
+        for folder in (*self.logs.glob("dag_id=*/run_id=*/"), *self.logs.glob("dag_processor/????-??-??/")):
+            # Another site's task may be doing the same.
+            with suppress(OSError):
+                if folder.stat().st_mtime * SECOND < horizon and all(
+                    each.stat().st_mtime * SECOND < horizon for each in folder.rglob("*")
+                ):
+                    shutil.rmtree(folder)
 
     def members(self) -> list[Member]:
         """The sites whose `waves up` runs, in the order in which they joined. Each holds a lock on its file."""

@@ -1,5 +1,6 @@
 """Where a day's report is kept: in each language that someone reads, with customers' data and without."""
 
+import shutil
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
@@ -59,3 +60,8 @@ def withdraw_full_editions(site: Site, day: date) -> None:
         draft.write_bytes(shared.read_bytes())
     for file in [*whole.parent.glob("full.*"), *whole.parent.glob("index.*.pdf")]:
         file.unlink(missing_ok=True)
+
+
+def delete_editions(site: Site, day: date) -> None:
+    if (folder := report_path(site, day).parent).exists():
+        shutil.rmtree(folder)

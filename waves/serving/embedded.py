@@ -30,6 +30,7 @@ Graph = NamedNode | DefaultGraph
 
 # Below this, a transaction takes a second at most, and leaves no files of its own for each query to open.
 _IN_BULK_FROM = 20_000
+_OLD_LOGS_KEPT = 3
 
 
 class EmbeddedStore:
@@ -193,10 +194,14 @@ def remove(path: Path) -> None:
 
 def _open(folder: Path) -> Store:
     try:
-        return Store(folder)
+        store = Store(folder)
     except (OSError, RuntimeError) as error:
         if f"{folder / 'LOCK'}:" in str(error):
             raise WavesError(f"another program has {folder} open. Stop it, and try again.") from None
         log.warning("The triplestore cannot be opened (%s), and is made anew", error)
         remove(folder)
         return Store(folder)
+    # Each opening leaves over 100 kB of RocksDB's diagnostics, of which it would keep a thousand.
+    for diagnostics in sorted(folder.glob("LOG.old.*"))[:-_OLD_LOGS_KEPT]:
+        diagnostics.unlink(missing_ok=True)
+    return store

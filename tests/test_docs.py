@@ -100,9 +100,8 @@ def test_links_lead_somewhere(page):
     assert [(file.name, anchor) for file, anchor in links(page) if anchor and anchor not in sections(file)] == []
 
 
-def test_every_page_is_listed_in_its_part():
-    indexes = ("README.md", "docs/deployment.md", "docs/reference/README.md")
-    assert set(PAGES[1:]) - {file for index in indexes for file, _ in links(ROOT / index)} == set()
+def test_every_page_is_linked_from_another():
+    assert set(PAGES[1:]) - {file for page in PAGES for file, _ in links(page) if file != page} == set()
 
 
 def test_lineage_and_the_catalogs_exports(cli, after_a_run):

@@ -7,13 +7,15 @@ import re
 import shlex
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from tests.conftest import skip_outside_ci
-from tests.manual import PAGES, ROOT, examples, sections, serving
+from tests.manual import PAGES, ROOT, blocks, examples, sections, serving
 from tests.sites import alerts, deliver, run, town_flows
+from waves.site.settings import Settings
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -87,6 +89,15 @@ def test_the_commands_on_one_export_and_a_source(cli, riverside):
 def test_the_network_that_changes(cli, riverside):
     (riverside / "site.toml").write_text(examples("docs/reference/sites.md#networks-change", "toml")[0])
     assert "Sensors: 3. Sectors: 2." in cli("check", riverside).out
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if not page.name.startswith(("feed", "quickview"))], ids=lambda page: page.name
+)
+def test_each_piece_of_site_toml_is_valid(page):
+    for language, content in blocks(page.read_text(encoding="utf-8")):
+        if language == "toml":
+            Settings.model_validate({"name": "Riverside", "timezone": "UTC"} | tomllib.loads(content))
 
 
 def links(page):

@@ -51,7 +51,7 @@ class AlertGraph:
         return old, new
 
     def put(self, store: TripleStore) -> None:
-        stored = store.versions().get(self.name)
+        stored = store.versions(self.name.value).get(self.name)
         if stored == self._version or (stored is None and self._is_personal and not self._sum):
             return
         if not (stored and self._amend(store)):
@@ -82,7 +82,7 @@ class AlertGraph:
         """Call it in turn. If the store holds the cases of the last call, only the changed ones are written."""
         was = self._version
         old, new = self.take(cases)
-        if was == self._version or len(new) > _MOST_AMENDED or store.versions().get(self.name) != was:
+        if was == self._version or len(new) > _MOST_AMENDED or store.versions(self.name.value).get(self.name) != was:
             return self.put(store)
         # Alerts share the node of the run that judged them, which must stay while any of them names it.
         days = {case.published.judged_on for case in old} - {case.published.judged_on for case in new} - {None}

@@ -44,9 +44,9 @@ class EmbeddedStore:
         self._closed = False
         self._lock = RLock()
 
-    def versions(self) -> Mapping[NamedNode, str]:
+    def versions(self, within: str = "") -> Mapping[NamedNode, str]:
         with self._opened() as store:
-            return read_versions(store.query)
+            return read_versions(store.query, within)
 
     def put(self, graph: NamedNode, triples: Iterable[Triple], version: str) -> None:
         self.replace(graph, stamped(graph, triples, version))

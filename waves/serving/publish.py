@@ -77,7 +77,8 @@ def published_store(site: Site) -> Iterator[TripleStore]:
 
 
 def is_whole(site: Site, store: TripleStore) -> bool:
-    return store.versions().get(_ontology_graph(site)) == _ontology_version()
+    graph = _ontology_graph(site)
+    return store.versions(graph.value).get(graph) == _ontology_version()
 
 
 def load_lake(lake: Lake, store: TripleStore) -> None:

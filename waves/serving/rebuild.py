@@ -17,8 +17,8 @@ from waves.site import Site
 
 
 class _Distrusted(RemoteStore):
-    def versions(self) -> Mapping[NamedNode, str]:
-        return dict.fromkeys(super().versions(), "")
+    def versions(self, within: str = "") -> Mapping[NamedNode, str]:
+        return dict.fromkeys(super().versions(within), "")
 
 
 def rebuild_store(site: Site) -> int:

@@ -97,8 +97,8 @@ class RemoteStore:
             trust_env=False,
         )
 
-    def versions(self) -> Mapping[NamedNode, str]:
-        return read_versions(lambda sparql: self._solutions({"query": sparql}), self._remote.within)
+    def versions(self, within: str = "") -> Mapping[NamedNode, str]:
+        return read_versions(lambda sparql: self._solutions({"query": sparql}), within or self._remote.within)
 
     def put(self, graph: NamedNode, triples: Iterable[Triple], version: str) -> None:
         body = as_stored(stamped(graph, triples, version)).dump(format=RdfFormat.N_TRIPLES, from_graph=DefaultGraph())

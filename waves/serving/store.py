@@ -25,7 +25,8 @@ _HANDOVER_SECONDS = 20
 class TripleStore(Protocol):
     """A site's named graphs, each under a version."""
 
-    def versions(self) -> Mapping[NamedNode, str]: ...
+    def versions(self, within: str = "") -> Mapping[NamedNode, str]:
+        """Of all the site's graphs, which are one a day and more, or of those whose names begin with `within`."""
 
     def put(self, graph: NamedNode, triples: Iterable[Triple], version: str) -> None:
         """A reader, or a crash, finds the old graph with the old version, or the new with the new."""
@@ -50,8 +51,8 @@ class LocalStore:
         self._held = ExitStack()
         self._find()
 
-    def versions(self) -> Mapping[NamedNode, str]:
-        return self._call(lambda store: store.versions())
+    def versions(self, within: str = "") -> Mapping[NamedNode, str]:
+        return self._call(lambda store: store.versions(within))
 
     def put(self, graph: NamedNode, triples: Iterable[Triple], version: str) -> None:
         listed = list(triples)

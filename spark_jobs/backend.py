@@ -69,7 +69,7 @@ class SparkBackend:
     def _register(self, tables: Tables) -> None:
         for name, table in tables.items():
             if isinstance(table, Path):
-                self.spark.read.parquet(literal_path(table)).createOrReplaceTempView(name)
+                self.spark.read.parquet(literal_path(f"file:{table}")).createOrReplaceTempView(name)
             elif not (name.startswith(FACTS) and self.spark.catalog.tableExists(name)):
                 self.spark.createDataFrame(table).createOrReplaceTempView(name)
 
@@ -100,6 +100,6 @@ def _blaming_the_query() -> Iterator[None]:
         raise
 
 
-def literal_path(path: Path) -> str:
+def literal_path(path: str) -> str:
     """Hadoop takes a path for a pattern."""
-    return re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", str(path))
+    return re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", path)

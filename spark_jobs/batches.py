@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 
+from spark_jobs.handover import Handover
 from spark_jobs.seals import check_seal, seal
 from waves.files import flush, replacing
 from waves.filters import State, Step
@@ -30,11 +31,11 @@ def as_readings(slices: DataFrame) -> DataFrame:
 class Batches:
     """Slice n is the only file that micro-batch n reads. Slice -1 is what the first windows reach back to."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, handover: Handover | None = None) -> None:
+        self.folder, self.handover = folder, handover or Handover()
         self.source = folder / "source"
         self.checkpoint = folder / "checkpoint"
-        self._seals = folder / "seals"
+        self._seals, self._address = folder / "seals", folder / "address"
         self.source.mkdir(parents=True, exist_ok=True)
         self._next = folder / "next"
         self._prepared: Span | None = None
@@ -53,6 +54,20 @@ class Batches:
         with replacing(file) as draft:
             self._next.rename(draft)
             seal(draft, self._seals / file.name)
+        self.handover.put(file)
+
+    def open_source(self) -> str:
+        """Give the executors the slices that are kept. Return where they find those to come."""
+        address = self.handover.address(self.source)
+        # The checkpoint knows slices by their addresses, and under others Spark would read them again.
+        if self.checkpoint.exists() and self._address.read_text(encoding="utf-8") != address:
+            raise ValueError("the slices have moved")
+        with replacing(self._address) as draft:
+            draft.write_text(address, encoding="utf-8")
+        self.handover.open(self.source)
+        for _, file in self.slices().values():
+            self.handover.put(file)
+        return address
 
     def slices(self) -> dict[int, tuple[Instant, Path]]:
         """The watermark and file of each slice still kept."""
@@ -63,6 +78,7 @@ class Batches:
         for batch, (watermark, file) in self.slices().items():
             if batch < before and watermark <= reach:
                 file.unlink()
+                self.handover.drop(file)
 
     def check(self, start: Instant, reach: Callable[[Instant], Instant]) -> None:
         """Raises ValueError or OSError unless an interrupted replay has left all that is needed, as it wrote it."""

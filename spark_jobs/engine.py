@@ -20,6 +20,8 @@ from pyspark.sql.streaming.query import StreamingQuery
 
 from spark_jobs.backend import SparkBackend, literal_path
 from spark_jobs.batches import SLICE_SCHEMA, Batches, as_readings
+from spark_jobs.cluster import fit_partitions, watching_executors
+from spark_jobs.handover import handing_over
 from spark_jobs.session import SPARK_ERRORS, failure_of, spark_session
 from waves.background import in_background
 from waves.database import open_duckdb
@@ -68,7 +70,9 @@ def logged_session(site: Site | None, scratch: Path, remedy: str = "") -> Iterat
     """Spark's errors are pages long, so they go to its log. Without a site, that is kept only after one."""
     log_file = (site.var / "logs" if site else scratch) / "spark.log"
     try:
-        yield spark_session(site.settings.spark if site else {}, log_file)
+        spark = spark_session(site.settings.spark if site else {}, log_file)
+        with watching_executors(spark, SPARK_ERRORS):
+            yield spark
     except SPARK_ERRORS as error:
         failure = failure_of(error, log_file)
         kept = log_file if site else shutil.copy(log_file, tempfile.mkdtemp(prefix="waves-"))
@@ -78,7 +82,8 @@ def logged_session(site: Site | None, scratch: Path, remedy: str = "") -> Iterat
 def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
     readings, state = Readings(replay.lake), replay.state
     with ExitStack() as stack:
-        resuming, batches = replay.folder.exists(), Batches(replay.folder)
+        handover = stack.enter_context(handing_over(spark, replay.lake.site, replay.folder))
+        resuming, batches = replay.folder.exists(), Batches(replay.folder, handover)
         try:
             batches.check(state.watermark, partial(replay.graph.reach, READINGS))
             query, done = stack.enter_context(_started(spark, replay, batches))
@@ -87,7 +92,7 @@ def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
                 raise
             log.warning("The checkpoint of an interrupted run is unusable, so the replay starts over")
             shutil.rmtree(replay.folder)
-            batches = Batches(replay.folder)
+            batches = Batches(replay.folder, handover)
             query, done = stack.enter_context(_started(spark, replay, batches))
 
         if done:
@@ -110,16 +115,13 @@ def _stream(spark: SparkSession, replay: Replay) -> Iterator[Step]:
 def _started(spark: SparkSession, replay: Replay, batches: Batches) -> Iterator[tuple[StreamingQuery, list[Step]]]:
     """Start the streaming query, and let it finish what an interrupted run had released."""
     released = max(batches.slices(), default=-1) + 1
-    start = replay.state.watermark
+    start, address = replay.state.watermark, batches.open_source()
     if not released and (earlier := Span(replay.graph.reach(READINGS, start), start)):
         batches.release(-1, Readings(replay.lake), earlier)
-    source = (
-        spark.readStream.schema(SLICE_SCHEMA)
-        .option("basePath", str(batches.source))
-        .parquet(literal_path(batches.source))
-    )
+    source = spark.readStream.schema(SLICE_SCHEMA).option("basePath", address).parquet(literal_path(address))
     sink = source.writeStream.foreachBatch(partial(_micro_batch, replay, batches))
-    query = sink.option("checkpointLocation", str(batches.checkpoint)).start()
+    # Spark keeps no state of its own here, so only the driver reads the checkpoint.
+    query = sink.option("checkpointLocation", f"file:{batches.checkpoint}").start()
     try:
         if released:
             _await(query, batches, released - 1)
@@ -144,7 +146,9 @@ def _micro_batch(replay: Replay, batches: Batches, readings: DataFrame, batch: i
     spark, slices = readings.sparkSession, batches.slices()
     state = batches.step(batch - 1).state if batch else replay.state
     reach = replay.graph.reach(READINGS, state.watermark)
-    carried = [literal_path(file) for each, (watermark, file) in slices.items() if each < batch and watermark > reach]
+    kept = (file for each, (watermark, file) in slices.items() if each < batch and watermark > reach)
+    carried = [literal_path(batches.handover.address(file)) for file in kept]
+    fit_partitions(spark)
     # Each rule would otherwise read and decode the slice again.
     readings.persist()
     try:

@@ -1,4 +1,4 @@
-"""Starts Spark on loopback, with its log in a file."""
+"""Starts Spark, on loopback unless a master is named, with its log in a file."""
 
 import logging
 import os
@@ -16,6 +16,7 @@ from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
+from spark_jobs.cluster import PARTITIONS, is_local, require_master
 from waves.errors import WavesError
 from waves.jars import java
 
@@ -35,8 +36,12 @@ _DEFAULTS = {
     "spark.sql.analyzer.maxIterations": "2000",
     # A micro-batch is cached for the few seconds that it takes.
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
-    # Spark lists the source's folder this often while it waits for the clock. Its default is 10 ms.
-    "spark.sql.streaming.pollingDelay": "25ms",
+    # A slice is a few megabytes and yet a second of work. Spark would give all under 4 MB to one task.
+    "spark.sql.files.openCostInBytes": "256k",
+    # With a partition a core there is nothing to adapt, and it plans each query again at every stage.
+    "spark.sql.adaptive.enabled": "false",
+    # No table is stored, but Spark would make this folder where it is started, and misspell a path with a space.
+    "spark.sql.warehouse.dir": f"file:{tempfile.gettempdir()}",
 }
 # Twenty times Java's thresholds. Code that handles rows still passes them at once, and Spark's planner, whose
 # optimisation took more than all the queries, mostly does not.
@@ -44,22 +49,19 @@ _PATIENT_COMPILER = (
     "-XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000 "
     "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=800000"
 )
+_COLLECTOR = "-XX:+UseParallelGC -XX:GCTimeRatio=4"
 _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.memory": "2g",
-    # No table is stored, but Spark would make this folder where it is started, and misspell a path with a space.
-    "spark.sql.warehouse.dir": tempfile.gettempdir(),
     # Each task takes pages of 64 MB by default, and the JVM would sooner grow its heap than collect them.
     "spark.buffer.pageSize": "2m",
-    "spark.driver.defaultJavaOptions": f"-XX:+UseParallelGC -XX:GCTimeRatio=4 {_PATIENT_COMPILER}",
-    # A slice is a few megabytes and yet a second of work. Spark would give all under 4 MB to one task.
-    "spark.sql.files.openCostInBytes": "256k",
     # With Spark's default of 200 partitions, a micro-batch spends its time starting empty tasks.
-    "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
-    # With so few partitions there is nothing to adapt, and it plans each query again at every stage.
-    "spark.sql.adaptive.enabled": "false",
+    PARTITIONS: str(os.cpu_count() or 2),
+    # Spark lists the source's folder this often while it waits for the clock. Its default is 10 ms.
+    "spark.sql.streaming.pollingDelay": "25ms",
 }
+# There, each listing is a request to a server.
+_CLUSTER = {"spark.sql.streaming.pollingDelay": "200ms"}
 
 
 def spark_session(settings: Mapping[str, Any], log_file: Path, threads: int | None = None) -> SparkSession:
@@ -70,26 +72,40 @@ def spark_session(settings: Mapping[str, Any], log_file: Path, threads: int | No
     # Only Arrow tables cross between Python and Spark here, never pandas frames.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     own = dict(_flatten(settings))
-    # Under spark-submit the JVM is already running, with the master and the log that it was given.
-    if SparkContext._active_spark_context is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
+    if SparkContext._active_spark_context is None:
+        _start(dict(own), log_file, threads)
+    spark = SparkSession.builder.config(map={**own}).getOrCreate()
+    # Generated SQL gives local time its zone explicitly, and expects none anywhere else.
+    spark.conf.set("spark.sql.session.timeZone", "UTC")
+    return spark
+
+
+def _start(own: dict[str, str], log_file: Path, threads: int | None) -> None:
+    # Under spark-submit the JVM is already running, with the properties and the log that it was given.
+    if is_submitted := "PYSPARK_GATEWAY_PORT" in os.environ:
+        SparkContext._ensure_initialized()
+        own = dict(SparkConf().getAll()) | own
+    master = own.setdefault("spark.master", f"local[{threads or '*'}]")
+    require_master(master)
+    # The general path runs in Python workers, which need this environment's packages. PySpark reads only the variable.
+    os.environ["PYSPARK_PYTHON"] = own.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON", sys.executable)
+    defaults = _DEFAULTS | ({} if is_submitted else _driver(own)) | (_LOCAL if is_local(master) else _CLUSTER)
+    conf, gateway = SparkConf().setAll(list((defaults | own).items())), SparkContext._gateway
+    if not gateway:
         _require_java()
-        local = own.get("spark.master", "local").startswith("local")
-        if local:
-            # The general path runs in Python workers, which need this environment's packages.
-            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        here = _LOCAL | {"spark.master": f"local[{threads or '*'}]"} if local else {}
-        conf = SparkConf().setAll(list((_DEFAULTS | here | own).items()))
         log.info("Starting Spark; its log is %s", log_file)
         log_file.parent.mkdir(parents=True, exist_ok=True)
         if log_file.exists() and log_file.stat().st_size > _LOG_BYTES:
             log_file.replace(log_file.with_suffix(".log.1"))
         with log_file.open("ab") as output:
-            gateway = SparkContext._gateway or launch_gateway(conf, {"stdout": output, "stderr": output})
-        SparkContext(conf=conf, gateway=gateway)
-    spark = SparkSession.builder.config(map={**_DEFAULTS, **own}).getOrCreate()
-    # Generated SQL gives local time its zone explicitly, and expects none anywhere else.
-    spark.conf.set("spark.sql.session.timeZone", "UTC")
-    return spark
+            gateway = launch_gateway(conf, {"stdout": output, "stderr": output})
+    SparkContext(conf=conf, gateway=gateway)
+
+
+def _driver(own: Mapping[str, str]) -> dict[str, str]:
+    # Java does not start with two collectors.
+    collector = "" if re.search(r"-XX:\+Use\w+GC\b", own.get("spark.driver.extraJavaOptions", "")) else _COLLECTOR
+    return {"spark.driver.memory": "2g", "spark.driver.defaultJavaOptions": f"{collector} {_PATIENT_COMPILER}".strip()}
 
 
 def failure_of(error: Exception, log_file: Path) -> str:

@@ -195,6 +195,21 @@ def test_the_bucket_follows_a_restore_but_not_a_drill(cli, s3, site, tmp_path):
     assert max(commits(another_machine(site, tmp_path / "other"))) == "2024-01-02"
 
 
+def test_a_lost_machine_comes_back_from_a_backup_and_the_buckets_later_days(cli, s3, site, tmp_path):
+    shutil.rmtree(site / "var/lake")
+    cli("backup", site, tmp_path / "backups")
+    assert list(tmp_path.glob("backups/*/site/var/lake/results/*/sector_days.parquet"))
+    run(site, "2024-01-03")
+    cli("restore", new := tmp_path / "new", tmp_path / "backups")
+    cli("lake", "sync", new, "--keep", "bucket")
+    for each in (new, make_site(tmp_path / "local")):
+        deliver(each, town_flows(last="2024-01-04"))
+        run(each, "2024-01-04")
+    assert_same_results(tmp_path / "local", new)
+    assert "Nothing is wrong" in cli("lake", "verify", new).out
+    assert_in_step(s3, new)
+
+
 def test_wrong_credentials_and_a_wrong_bucket_are_told_without_the_secret(cli, site, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")

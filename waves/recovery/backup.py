@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from waves import clock
+from waves.bucket.syncing import Pair
 from waves.care.stores import site_at_any_cost
 from waves.errors import InputError, WavesError, explaining_full_disk, is_disk_full
 from waves.files import flush, flush_entries, sha256_of
@@ -25,6 +26,7 @@ from waves.recovery.contents import (
 )
 from waves.recovery.records import RECORD, Backup, Entry, backups_in, name_at
 from waves.recovery.soundness import gaps_in
+from waves.site import Site
 from waves.site.swap import finish_restore
 
 _DRAFT = ".draft"
@@ -45,6 +47,7 @@ def back_up(folder: Path, shelf: Path, keep: int | None = None) -> Backup:
         mirror.copy_files("Copying the site")
         with exclusive(site.var / "run.lock", "the run on this site"):
             finish_restore(folder)
+            backup.faults += _bring_lake(site)
             backup.made_at = clock.now()
             # A file is on disk before a database names it, and none that is named is deleted while the lake is held.
             mirror.copy_databases()
@@ -58,6 +61,15 @@ def back_up(folder: Path, shelf: Path, keep: int | None = None) -> Backup:
             for old in [each for each in backups_in(shelf) if each != backup.folder][::-1][keep - 1 :]:
                 shutil.rmtree(old.rename(draft))
     return backup
+
+
+def _bring_lake(site: Site) -> Iterator[str]:
+    """From its bucket, if this machine has no working copy. Yield why that failed."""
+    try:
+        if site.settings.lake and (pair := Pair(site, site.settings.lake)).lacks_copy():
+            pair.meet()
+    except WavesError as error:
+        yield f"the lake is left out: {str(error).partition('. ')[0]}"
 
 
 @contextmanager

@@ -110,6 +110,27 @@ def test_a_purge_reaches_a_bucket_that_was_away(cli, s3, tmp_path):
     assert_in_step(s3, site)
 
 
+def test_a_purge_on_request_leaves_no_trace_in_the_bucket(cli, s3, site, tmp_path):
+    (tmp_path / "complaint.txt").write_text("Zebulon Quaritch has no water.")
+    cli("lake", "add", site, tmp_path / "complaint.txt")
+    cli("lake", "sync", site)
+    assert any(b"Quaritch" in content for content in held_by(s3, site).values())
+    cli("lake", "purge", site, "files/complaint.txt")
+    assert not any(b"quaritch" in content.lower() for content in held_by(s3, site).values())
+
+
+def test_a_damaged_catalog_costs_no_run_and_comes_back_from_the_bucket(cli, s3, site):
+    before, catalog = held_by(s3, site), site / "var/lake/catalog.sqlite"
+    catalog.write_bytes(b"not a database" * 99)
+    assert "Delete it, and run waves lake sync" in cli("run", site, "--day", "2024-01-03", "--engine", "duckdb").err
+    assert held_by(s3, site) == before
+    catalog.unlink()
+    cli("lake", "sync", site)
+    assert "Nothing is wrong" in cli("lake", "verify", site).out
+    assert max(commits(site)) == "2024-01-03"
+    assert_in_step(s3, site)
+
+
 @pytest.mark.parametrize("keep", ["here", "bucket"])
 def test_a_copy_that_was_overtaken_stops_until_a_lake_is_chosen(cli, s3, site, tmp_path, keep):
     clone = shutil.copytree(site, tmp_path / "clone")

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -30,6 +31,10 @@ Side = Literal["here", "bucket"]
 _CHOOSE = "Run waves lake sync with --keep bucket to take its lake, or with --keep here to replace it."
 
 
+class Overtaken(WavesError):
+    """Another copy of the lake has written the bucket."""
+
+
 @contextmanager
 def following_bucket(site: Site) -> Iterator[None]:
     """For whoever holds the lake. A bucket that is away stops only a machine that has no working copy."""
@@ -46,11 +51,14 @@ def following_bucket(site: Site) -> Iterator[None]:
     if pair.has_changes():
         try:
             pair.push()
-        except BucketFailure as error:
+        except Overtaken:
+            raise
+        # The morning's report has yet to be sent.
+        except (WavesError, OSError, sqlite3.Error) as error:
             log.warning(
-                "The bucket is behind, and still has whatever was purged here: %s "
+                "The bucket is behind, and still has whatever was purged here: %s. "
                 "Nothing is lost. The next run catches up, as does waves lake sync.",
-                error,
+                str(error).rstrip("."),
             )
 
 
@@ -148,11 +156,11 @@ class Pair:
             if not transfer.push(last):
                 raise self._overtaken(Commit.read(self.bucket))
 
-    def _overtaken(self, last: Commit | None) -> WavesError:
+    def _overtaken(self, last: Commit | None) -> Overtaken:
         by = (
             f" by {last.machine} at {self._site.calendar.local(last.made_at).isoformat('T', 'seconds')}" if last else ""
         )
-        return WavesError(f"{self.record.url} was written{by}, from another copy of the lake than this. {_CHOOSE}")
+        return Overtaken(f"{self.record.url} was written{by}, from another copy of the lake than this. {_CHOOSE}")
 
     @contextmanager
     def _transfer(self) -> Iterator[Transfer]:

@@ -52,7 +52,8 @@ def copy_database(source: Path, target: Path) -> None:
     except sqlite3.DatabaseError as error:
         if is_disk_full(error):
             raise
-        raise WavesError(f"{source} is damaged: {error}. Run waves lake sync --keep bucket.") from None
+        remedy = "Delete it, and run waves lake sync" if source.name == CATALOG else "Run waves lake sync --keep bucket"
+        raise WavesError(f"{source} is damaged: {error}. {remedy}.") from None
 
 
 class Named:

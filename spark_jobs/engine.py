@@ -20,7 +20,7 @@ from pyspark.sql.streaming.query import StreamingQuery
 
 from spark_jobs.backend import SparkBackend, literal_path
 from spark_jobs.batches import SLICE_SCHEMA, Batches, as_readings
-from spark_jobs.cluster import fit_partitions, watching_executors
+from spark_jobs.cluster import fit_partitions, is_local, watching_executors
 from spark_jobs.handover import handing_over
 from spark_jobs.session import SPARK_ERRORS, failure_of, spark_session
 from waves.background import in_background
@@ -152,6 +152,9 @@ def _micro_batch(replay: Replay, batches: Batches, readings: DataFrame, batch: i
     # Each rule would otherwise read and decode the slice again.
     readings.persist()
     try:
+        if not is_local(spark.sparkContext.master):
+            # Two stages of the first rule would each read it, on two executors, before either had cached it.
+            readings.count()
         window = readings.union(spark.read.schema(SLICE_SCHEMA).parquet(*carried)) if carried else readings
         as_readings(window).createOrReplaceTempView(READINGS)
         with open_duckdb(replay.lake.scratch / "nearby") as db:

@@ -100,7 +100,8 @@ class _Watch:
 
     def await_first(self) -> None:
         """Before any rule's own time limit begins. Dynamic allocation gives none until there is work."""
-        if self._context._conf.get("spark.dynamicAllocation.enabled", "false").lower() == "true":
+        is_dynamic = self._context._conf.get("spark.dynamicAllocation.enabled", "false").lower() == "true"
+        if is_dynamic or self._has_executor():
             return
         log.info("Waiting for executors from %s", self._master)
         deadline = time.monotonic() + self._patience_s

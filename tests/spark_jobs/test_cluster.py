@@ -147,7 +147,7 @@ def test_under_spark_submit_with_the_lake_on_s3_and_no_shared_folder(cluster, s3
     secret = ACCOUNT["AWS_SECRET_ACCESS_KEY"].encode()
     logs = [*site.rglob("*"), *tmp_path.glob("events/*"), *cluster.folder.glob("work/*/*/std*")]
     assert not [file for file in logs if file.is_file() and secret in file.read_bytes()]
-    shutil.rmtree(site / "var")
+    shutil.rmtree(site / "var/lake")
     assert_same_results(local, site)
 
 

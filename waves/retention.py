@@ -68,7 +68,7 @@ def purge_on_request(site: Site, reference: str, reason: str | None = None, dry_
 def purge_nodes(lake: Lake, catalog: Catalog, due: dict[int, str], on_request: bool = False) -> None:
     for node in map(catalog.node, due):
         found = catalog.object(node.object)
-        if found.kind == "report" and node == catalog.latest(found.id):
+        if found.kind == "report" and "day" in node.properties and node == catalog.latest(found.id):
             day = date.fromisoformat(node.properties["day"])
             if found.personal:
                 withdraw_full_editions(lake.site, day)

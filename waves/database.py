@@ -13,7 +13,8 @@ from waves.errors import NewerFormat, WavesError
 from waves.resources import SQL
 
 # DuckDB spills to disk past this, so the size of an export or of a range of days does not set a run's memory.
-_MEMORY_LIMIT = "1GB"
+# A fleet adds to it, since its rules join every reading with a table of all its meters.
+_MEMORY_BYTES, _BYTES_A_SENSOR = 10**9, 2000
 BUSY_SECONDS = 600
 
 
@@ -22,9 +23,10 @@ def sql(name: str) -> str:
     return (SQL / f"{name}.sql").read_text(encoding="utf-8")
 
 
-def open_duckdb(spill: Path) -> duckdb.DuckDBPyConnection:
+def open_duckdb(spill: Path, sensors: int = 0) -> duckdb.DuckDBPyConnection:
+    limit = f"{_MEMORY_BYTES + sensors * _BYTES_A_SENSOR}B"
     connection = duckdb.connect(
-        config={"memory_limit": _MEMORY_LIMIT, "temp_directory": str(spill), "autoinstall_known_extensions": False}
+        config={"memory_limit": limit, "temp_directory": str(spill), "autoinstall_known_extensions": False}
     )
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection

@@ -8,7 +8,7 @@ import waves
 from tests.seeds import seeds
 from tests.sites import ZONE, alerts, deliver, demand, make_site, readings, results, run, text_of, times, town_flows
 from waves.ingest import ingest, read_export
-from waves.lake import Readings, cleaning, open_lake
+from waves.lake import Readings, bindings, cleaning, open_lake
 
 SITE = """
 [sensors]
@@ -229,6 +229,7 @@ def test_a_day_is_cleaned_alike_in_any_run_and_without_the_days_after_it(tmp_pat
     frozen = pd.to_datetime(whole["time"][whole["reason"] == "frozen"], unit="us", utc=True).dt.tz_convert(ZONE)
     assert [f"{each:%d %H:%M}" for each in (frozen.min(), frozen.max())] == ["03 01:00", "08 10:00"]
     pd.testing.assert_frame_equal(cleaned("daily", "2024-01-09", 1), whole)
+    monkeypatch.setattr(bindings, "_MOST_ENTRIES", 2)
     early = cleaned("early", "2024-01-03", 10**6)
     pd.testing.assert_frame_equal(early, whole[: len(early)])
 

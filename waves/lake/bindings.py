@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from math import inf
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -25,6 +26,8 @@ LONGEST_INTERVAL = 40 * DAY
 
 Query = tuple[str, dict[str, object]]
 
+# DuckDB can spill a sort, but not the chain of them that a million dials take.
+_MOST_ENTRIES = 50_000
 _COUNTING = ("index", "volume")
 # In stored units, and wide enough for any network. A level may be above the sea.
 _POSSIBLE = {
@@ -74,7 +77,14 @@ class Bindings:
         return LONGEST_INTERVAL if pc.any(self.table["counts"]).as_py() else 0
 
     def only(self, entries: Collection[int]) -> "Bindings":
-        return Bindings(self.table.filter(pc.field("entry").isin(pa.array(entries, pa.int32()))), self.entries)
+        wanted = pc.field("entry").isin(pa.array(entries, pa.int32()))
+        return Bindings(self.table.filter(wanted), self.entries.filter(wanted))
+
+    def groups(self) -> list["Bindings"]:
+        """At least one. A sensor's readings are judged without any other's, so a fleet can be taken in parts."""
+        entries = self.entries["entry"].to_numpy()
+        count = -(-len(entries) // _MOST_ENTRIES)
+        return [self.only(part) for part in np.array_split(entries, count)] if count > 1 else [self]
 
     def measured(self, db: duckdb.DuckDBPyConnection, span: Span, hindsight: bool = False) -> Query:
         """A span's readings from the connection's `stored` view, before cleaning."""

@@ -72,7 +72,13 @@ class Cleaner:
         return last
 
     def _clean(self, first: date, last: date) -> None:
-        db, calendar, bindings = self.db, self.calendar, self.bindings
+        (folder := self.scratch / unique_name()).mkdir()
+        for number, group in enumerate(self.bindings.groups()):
+            self._clean_group(group, first, last, folder / str(number))
+        self._blocks[folder] = self.calendar.span(first, last)
+
+    def _clean_group(self, bindings: Bindings, first: date, last: date, stem: Path) -> None:
+        db, calendar = self.db, self.calendar
         block, around = calendar.span(first, last), calendar.span(first - _CONTEXT, last + _CONTEXT * self.hindsight)
         deep = Span(calendar.midnight(calendar.day_of(around.start - _LONGEST_FROZEN)), around.start)
         db.execute(sql("cleaning/macros"))
@@ -93,14 +99,12 @@ class Cleaner:
         self._make("judged", *self._on_measured("judged", bindings, block))
         self._make("cadences", sql("cleaning/cadences"), {})
 
-        (folder := self.scratch / unique_name()).mkdir()
         parts: list[Query] = [(sql("cleaning/cleaned"), {}), self._on_measured("untouched", bindings, block)]
         for name, (query, parameters) in enumerate(parts):
-            db.execute(f"COPY ({query}) TO $file (FORMAT parquet)", {**parameters, "file": str(folder / str(name))})
+            db.execute(f"COPY ({query}) TO $file (FORMAT parquet)", {**parameters, "file": f"{stem}-{name}"})
         for table in ("hours", "frozen", "usual", "sound", "judged", "cadences"):
             db.execute(f"DROP TABLE {table}")
         db.unregister("days")
-        self._blocks[folder] = block
 
     def _make(self, table: str, query: str, parameters: Mapping[str, object]) -> None:
         self.db.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS {query}", parameters)

@@ -56,9 +56,10 @@ class Readings:
     def count(self, span: Span) -> int:
         """Those that were delivered, not those that cleaning adds."""
         self.expose_span(Span(span.start - self.bindings.look_back, span.end))
-        query, parameters = self.bindings.as_read(self._lake.db, span)
-        with as_written(self._lake.db):
-            return int(self._lake.db.execute(f"SELECT count(*) FROM ({query})", parameters).fetchall()[0][0])
+        db = self._lake.db
+        queries = (group.as_read(db, span) for group in self.bindings.groups())
+        with as_written(db):
+            return sum(db.execute(f"SELECT count(*) FROM ({query})", each).fetchall()[0][0] for query, each in queries)
 
     def cleaned(self, span: Span) -> Query:
         """SQL and parameters for a span's readings, with `raw` and `reason`. They hold until the next call."""

@@ -107,7 +107,10 @@ def open_lake(site: Site) -> Iterator[Lake]:
         path = site.var / "lake" / "manifest.sqlite"
         if not path.exists() and any((path.parent / shelf).exists() for shelf in (NETWORK, RESULTS)):
             raise WavesError(f"{path} is missing. Restore it from a backup, or move {path.parent} away to start anew.")
-        with closing(open_sqlite(path, "manifest")) as manifest, open_duckdb(scratch / "spill") as db:
+        with (
+            closing(open_sqlite(path, "manifest")) as manifest,
+            open_duckdb(scratch / "spill", len(site.sensors)) as db,
+        ):
             _register_sensors(site, manifest)
             lake = Lake(site, manifest, db, scratch, late_stamps(site))
             yield lake

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
 from waves.detect import packing
+from waves.detect.arrays import Flags, Floats
 from waves.detect.protocol import Detection
-from waves.detect.roster import Flags, Floats
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import WAVES
 from waves.results import END, START, Alert, evidence

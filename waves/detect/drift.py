@@ -5,7 +5,8 @@ docs/reference/health.md has the method.
 
 import numpy as np
 
-from waves.detect.roster import Flags, Floats, Network, Whole
+from waves.detect.arrays import Flags, Floats, Whole
+from waves.detect.roster import Network
 from waves.timeline import DAY, Instant
 
 _LEAST_GAIN, _LEAST_BAR = 0.05, 0.2

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
 from waves.detect import packing
+from waves.detect.arrays import Flags
 from waves.detect.checks import UNITS
 from waves.detect.drift import Drift
 from waves.detect.protocol import Detection
-from waves.detect.roster import Flags, Network, Roster
+from waves.detect.roster import Network, Roster
 from waves.detect.spells import DIP, FROZEN, REVERSED, SILENT, SYMPTOMS, ZERO, Spells
 from waves.detect.symptoms import Hour, Past, Usual, examine
 from waves.rdf.identifiers import Identifiers

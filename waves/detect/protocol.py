@@ -1,3 +1,5 @@
+"""What the filter graph asks of a detector."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol

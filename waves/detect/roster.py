@@ -6,17 +6,13 @@ from functools import cached_property
 from zlib import crc32
 
 import numpy as np
-from numpy.typing import NDArray
 
+from waves.detect.arrays import Flags, Floats
 from waves.site import Sensor, Site
 from waves.site.model import tag_key
 from waves.site.settings import SensorEntry
 from waves.site.units import FROZEN_HOURS
 from waves.timeline import Instant
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Whole = NDArray[np.int64]
 
 
 class Network:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from waves.detect.roster import Flags, Floats, Whole
+from waves.detect.arrays import Flags, Floats, Whole
 from waves.timeline import DAY, HOUR, Instant
 
 SYMPTOMS = ("range", "reversed", "filling", "zero", "frozen", "silent", "dip")

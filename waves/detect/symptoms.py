@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from waves.detect.roster import Flags, Floats, Network
+from waves.detect.arrays import Flags, Floats
+from waves.detect.roster import Network
 from waves.detect.spells import DIP, FILLING, FROZEN, RANGE, REVERSED, SILENT, ZERO, Spells
 from waves.timeline import DAY, HOUR, Instant
 

@@ -37,14 +37,17 @@ class Definitions:
                 self.failures.append(each)
             elif (name := each.name.key) in (READINGS, *QUDT_UNITS):
                 cause = f'the name "{name}" belongs to the readings. Choose another, such as "my-{name}".'
-                self.failures.append((f"{each.name.file.name}:{each.name.line or 1}", each.name.error(cause)))
+                self._refuse(each.name, cause)
             elif first := self.statements.get(name):
                 place = f"{first.name.file.name}" + (f", line {first.name.line}" if first.name.line else "")
                 cause = f'the name "{name}" is already taken, in {place}. Choose another, such as "{name}-2".'
-                self.failures.append((f"{each.name.file.name}:{each.name.line or 1}", each.name.error(cause)))
+                self._refuse(each.name, cause)
             else:
                 self.statements[name] = each
         return self
+
+    def _refuse(self, name: Word, cause: str) -> None:
+        self.failures.append((f"{name.file.name}:{name.line or 1}", name.error(cause)))
 
 
 def built_in_definitions(ids: Identifiers) -> Definitions:

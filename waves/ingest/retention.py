@@ -30,7 +30,7 @@ def purge_customers(lake: Lake, day: date) -> list[str]:
     manifest = lake.manifest
     record_earlier_rewrites(lake)
     private = _private_tags(lake)
-    if not private and not any(sensor.entry.customer for sensor in lake.site.sensors):
+    if not private and not lake.site.customers:
         return []
     calendar, is_private = lake.site.calendar, cache(lake.is_private)
     first_kept = _first_kept(lake, day)

@@ -6,8 +6,7 @@ from typing import Self
 from pydantic import field_validator, model_validator
 
 from waves.site.gateways import Host
-from waves.site.live import Port
-from waves.site.values import Table
+from waves.site.values import Port, Table
 
 
 class Airflow(Table):

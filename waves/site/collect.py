@@ -7,8 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from waves.site.live import Port
-from waves.site.values import Duration, Name, Names, Table, as_list
+from waves.site.values import Duration, Name, Names, Port, Table, as_list
 from waves.timeline import HOUR, MINUTE, SECOND
 
 PASSWORD = "WAVES_SFTP_PASSWORD"

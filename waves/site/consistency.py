@@ -16,16 +16,19 @@ def mistakes(site: Site) -> Iterator[Mistake]:
     yield from _shared_tags(site)
     for sensor in site.sensors:
         if (sector := sensor.entry.sector) and sector not in site.settings.sectors:
-            hint = did_you_mean(sector, site.settings.sectors) or " Declare it under [sectors]."
-            yield ("sensors", sensor.id, "sector"), f'there is no sector "{sector}".{hint}'
+            yield ("sensors", sensor.id, "sector"), _no_sector(site, sector)
     for each in site.sectors:
         yield from _boundary(site, each)
         for name in (name for name in each.entry.neighbours if name not in site.settings.sectors):
-            hint = did_you_mean(name, site.settings.sectors) or " Declare it under [sectors]."
-            yield ("sectors", each.id, "neighbours"), f'there is no sector "{name}".{hint}'
+            yield ("sectors", each.id, "neighbours"), _no_sector(site, name)
     yield from _recipients(site)
     if site.settings.network and not (site.folder / site.settings.network).is_file():
         yield ("network",), f'there is no file "{site.settings.network}". Give its path from the site\'s folder.'
+
+
+def _no_sector(site: Site, name: str) -> str:
+    hint = did_you_mean(name, site.settings.sectors) or " Declare it under [sectors]."
+    return f'there is no sector "{name}".{hint}'
 
 
 def _periods(table: str, parts: Sequence[Sensor | Sector]) -> Iterator[Mistake]:
@@ -75,5 +78,4 @@ def _recipients(site: Site) -> Iterator[Mistake]:
             yield path, f"{recipient.label} is listed twice. Give it one entry."
         seen.add(recipient.address.lower())
         for name in (name for name in recipient.sectors if name not in settings.sectors):
-            hint = did_you_mean(name, settings.sectors) or " Declare it under [sectors]."
-            yield ("recipients", number, "sectors"), f'there is no sector "{name}".{hint}'
+            yield ("recipients", number, "sectors"), _no_sector(site, name)

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from waves.site.values import Name, Names, Switch, Table, as_list
+from waves.site.values import Name, Names, Port, Switch, Table, as_list
 
 MAIL_PASSWORD = "WAVES_MAIL_PASSWORD"
 WEBHOOK_SECRET = "WAVES_WEBHOOK_SECRET"
@@ -56,7 +56,7 @@ Kinds = Annotated[tuple[Kind, ...], BeforeValidator(as_list), Field(min_length=1
 
 class Mail(Table):
     host: str
-    port: Annotated[int, Field(ge=1, le=65_535, strict=True)] | None = None
+    port: Port | None = None
     security: Literal["starttls", "tls", "none"] = "starttls"
     sender: Mailbox = Field(alias="from")
     user: Name | None = None

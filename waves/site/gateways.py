@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from waves.errors import InputError
-from waves.site.values import Name, Names, Table
+from waves.site.values import Name, Names, Port, Table
 
 HTTP_TOKEN = "WAVES_HTTP_TOKEN"
 MQTT_PASSWORD = "WAVES_MQTT_PASSWORD"
@@ -64,7 +64,7 @@ class Certified(Table):
 
 class Listener(Certified):
     host: Host = "127.0.0.1"
-    port: Annotated[int, Field(ge=1, le=65_535, strict=True)] | None = None
+    port: Port | None = None
 
     @property
     def is_loopback(self) -> bool:

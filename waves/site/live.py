@@ -6,13 +6,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from waves.site.gateways import Certified, Http, Mqtt
-from waves.site.values import Duration, Name, Names, Switch, Table
+from waves.site.values import Duration, Name, Names, Port, Switch, Table
 from waves.timeline import DAY, MINUTE
 
 _HOST = r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])"
 _SECRET_KEY = re.compile(r"pass|pwd|secret|token|jaas", re.IGNORECASE)
-
-Port = Annotated[int, Field(ge=1, le=65_535, strict=True)]
 
 
 class Server(Certified):

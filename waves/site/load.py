@@ -14,29 +14,19 @@ from pydantic_core import ErrorDetails
 
 from waves.errors import InputError
 from waves.files import read_text, stamp_of
-from waves.site.airflow import Airflow
 from waves.site.amendments import AMENDMENTS, with_amendments
-from waves.site.collect import Collect
 from waves.site.consistency import KeyPath, Mistake, mistakes
-from waves.site.console import Console
-from waves.site.delivery import Mail, Recipient
-from waves.site.live import Kafka, Live, Redis
 from waves.site.model import Site, did_you_mean
-from waves.site.settings import Cost, Schedule, SectorEntry, SensorEntry, Settings, Tank
-from waves.site.sources import Source
+from waves.site.settings import SensorEntry, Settings
 from waves.site.swap import finish_restore
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_TABLES: tuple[type[BaseModel], ...] = (Settings, SensorEntry, SectorEntry, Tank, Cost, Schedule, Source)
-_TABLES += (Console, Airflow, Live, Kafka, Redis)
-_TABLES += (Mail, Recipient, Collect)
 _TOML_REMEDIES = {
     "overwrite|twice|Duplicate": "Give each name once; what changes over time is a list of entries.",
     "Unescaped|hex": "Write paths with / in place of \\.",
 }
 _CONSOLE_KEYS = ("name", "timezone", "language", "console")
-_KEYS = {field.alias or name for table in _TABLES for name, field in table.model_fields.items()}
 
 
 def load_site(folder: str | Path) -> Site:
@@ -79,6 +69,7 @@ def load_table(file: Path, model: type[Model], under: str | None = None) -> Mode
 
 
 def first_mistake(error: ValidationError, model: type[BaseModel]) -> Mistake:
+    """A misspelt key is both unknown and missing, and the first tells more."""
     return _explain(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden"), model)
 
 
@@ -111,8 +102,7 @@ def site_as_written(folder: str | Path) -> Site:
         site = Site(file.parent.resolve(), Settings.model_validate(content), read_from=read_from)
         mistake = next(mistakes(site), None)
     except ValidationError as error:
-        # A misspelt key is both unknown and missing, and the first tells more.
-        mistake = _explain(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden"))
+        mistake = first_mistake(error, Settings)
     else:
         if mistake is None:
             return site
@@ -183,7 +173,7 @@ def _explain(error: ErrorDetails, top: type[BaseModel] = Settings) -> Mistake:
                 return path, 'unknown key. If this is a name with a dot in it, quote it: "A.B" = { ... }.'
             if len(path) > 1 and path[-1] in top.model_fields:
                 return path, "this key belongs at the top of the file, above the first [table]."
-            known = (_KEYS if top is Settings else _keys_within(top)) if len(path) > 1 else set(top.model_fields)
+            known = _keys_within(top) if len(path) > 1 else set(top.model_fields)
             return path, "unknown key." + (did_you_mean(str(path[-1]), known - {path[-1]}) or " Remove it.")
         case "missing":
             return path, "this key is required. Add it."

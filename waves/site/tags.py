@@ -58,11 +58,10 @@ def match_tag(site: Site, tag: str, unit: str = "") -> list[TagMatch]:
 
 def nearest_sensor(site: Site, tag: str) -> str | None:
     """The id of the sensor that an unknown tag most looks like, if any does. It is never a customer's."""
-    customers = {sensor.id for sensor in site.sensors if sensor.entry.customer}
     known = {
         _bare(name): sensor.id
         for sensor in reversed(site.sensors)
-        if sensor.id not in customers
+        if sensor.id not in site.customers
         for name in (*sensor.entry.aliases, sensor.id)
     }
     wanted = _bare(tag)

@@ -62,6 +62,7 @@ def _as_zone(name: str) -> str:
 Duration = Annotated[int, BeforeValidator(_as_duration), Field(le=36_500 * DAY)]
 Name = Annotated[str, StringConstraints(pattern=r"\S", max_length=200)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+Port = Annotated[int, Field(ge=1, le=65_535, strict=True)]
 Positive = Annotated[float, Field(gt=0)]
 When = Annotated[Any, BeforeValidator(_as_date_or_time)]
 Zone = Annotated[str, AfterValidator(_as_zone)]

@@ -1,3 +1,5 @@
+"""What a query is planned against, and what its passes share."""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 

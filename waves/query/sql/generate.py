@@ -153,19 +153,14 @@ class Generator(Joins):
         child = self._relation(node.child)
         child = self.sealed(child) if child.computed else child
         keys = [name for name in node.keys if name in child.columns]
-        aggregates: Aggregates = PaneAggregates(child.columns, self.dialect)
+        by_pane = PaneAggregates(child.columns, self.dialect)
         window = child.window
         overlaps = window is not None and (window.range > window.step or not self.windows.is_regular)
-        if (
-            window
-            and overlaps
-            and isinstance(aggregates, PaneAggregates)
-            and all(aggregates.can_merge(each) for _, each in node.aggregates)
-        ):
-            values = {name: aggregates.value(each) for name, each in node.aggregates}
+        if window and overlaps and all(by_pane.can_merge(each) for _, each in node.aggregates):
+            values = {name: by_pane.value(each) for name, each in node.aggregates}
             pane = f"({child.when[TIME]} - {child.when[TIME]} % {pane_length(window)})"
             columns = {name: child.columns[name] for name in keys}
-            partials = {Var(name): Value(sql, Kind.TERM) for sql, name in aggregates.partials.items()}
+            partials = {Var(name): Value(sql, Kind.TERM) for sql, name in by_pane.partials.items()}
             panes = replace(child, columns=columns | partials, when={TIME: pane})
             child = self.evaluated(self.sealed(panes, grouping=[pane, *(each.sql for each in columns.values())]))
         else:

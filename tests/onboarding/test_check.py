@@ -125,3 +125,16 @@ def test_only_the_newest_files_are_read_unless_all_are_asked_for(cli, tmp_path, 
     assert "newest 1 of 2 files (--all reads them all): 2024-01-01.csv" in cli("check", tmp_path, "--strict").err
     assert "Warnings: 1." in cli("check", tmp_path, "--all").out
     assert "refuse inbox/2023-12-31.csv" in cli("check", tmp_path, "--all", "--strict", code=2).err
+
+
+def test_exports_behind_a_link_in_the_inbox_are_looked_at_as_a_run_reads_them(tmp_path):
+    site = make_site(tmp_path / "site")
+    deliver(site, town_flows(last="2024-01-03"))
+    assert inspect_site(load_site(site)) == []
+    share = (site / "inbox").rename(tmp_path / "share")
+    (site / "inbox").mkdir()
+    (site / "inbox/share").symlink_to(share)
+    assert inspect_site(load_site(site)) == []
+    (share / "notes.txt").write_text("Nothing to report")
+    (finding,) = inspect_site(load_site(site))
+    assert finding.startswith("A run would refuse inbox/share/notes.txt")

@@ -10,7 +10,7 @@ from itertools import count, islice, zip_longest
 from pathlib import Path
 
 from waves.files import replacing
-from waves.ingest.raw import TEMPORARY
+from waves.ingest.raw import TEMPORARY, files_in
 
 _EXPORTS = ".csv .tsv .txt .dat .xlsx .xlsm .xls .json .jsonl .ndjson .xml .parquet .gz .zip"
 _OWN_FOLDERS = ("inbox", "var", "rules", "knowledge")
@@ -39,7 +39,8 @@ def is_export(path: Path) -> bool:
 
 
 def inbox_files(inbox: Path) -> list[Path]:
-    return sorted(path for path in inbox.rglob("*") if path.is_file())
+    """Those that a run reads, which may lie behind a link, and those that it passes over for their names."""
+    return sorted({*files_in(inbox, set()), *(path for path in inbox.rglob("*") if path.is_file())})
 
 
 def loose_files(folder: Path) -> list[Path]:

@@ -72,8 +72,7 @@ def add_form(catalog: Catalog, path: Path, reference: str, labels: Labels) -> Ad
         raise InputError("a representation is one file.", path)
     if version.purged_at:
         raise InputError(f"{catalog.reference(version)} has been purged, and takes no further representation.")
-    same = "WHERE object = ? AND version = ? AND form = ?"
-    held = next(iter(catalog.nodes(same, source.object, source.version, form)), None)
+    held = catalog.in_form(source, form)
     if held and (held.purged_at or held.sha256 != sha256_of(path)):
         raise InputError(f"{catalog.reference(held)} exists already. Choose another name for this form.")
     content = _keep(catalog, path, sha256_of(path))

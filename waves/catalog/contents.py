@@ -17,8 +17,12 @@ from waves.site import Site
 from waves.timeline import MINUTE
 
 
+def shelf_of(site: Site) -> Path:
+    return site.var / "lake" / "raw"
+
+
 def path_of(site: Site, sha256: str) -> Path:
-    return site.var / "lake" / "raw" / sha256[:2] / sha256
+    return shelf_of(site) / sha256[:2] / sha256
 
 
 def keep_bytes(site: Site, content: bytes) -> Content:
@@ -30,7 +34,7 @@ def keep_bytes(site: Site, content: bytes) -> Content:
 
 def keep_stream(site: Site, source: BinaryIO) -> Content:
     """The hash is that of the bytes kept, even if their file changes meanwhile. They mend a copy that is damaged."""
-    draft, hashed = site.var / "lake" / "raw" / f".{unique_name()}.draft", hashlib.sha256()
+    draft, hashed = shelf_of(site) / f".{unique_name()}.draft", hashlib.sha256()
     draft.parent.mkdir(parents=True, exist_ok=True)
     try:
         with draft.open("wb") as target:
@@ -60,7 +64,7 @@ def _refuse_purged(site: Site, file: Path) -> None:
 def sweep_drafts(site: Site) -> int:
     """Delete the copies that killed commands left unfinished, and count them. A living one keeps its draft locked."""
     swept = 0
-    for draft in (site.var / "lake" / "raw").glob(".*.draft"):
+    for draft in shelf_of(site).glob(".*.draft"):
         with suppress(FileNotFoundError, BlockingIOError), draft.open("rb") as file:
             status = draft.stat()
             # A new, empty one may be about to be locked.

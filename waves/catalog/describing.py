@@ -6,7 +6,8 @@ from typing import Any
 
 from waves.catalog import index
 from waves.catalog.forms import forms_of, media_type_of
-from waves.catalog.model import RAW, Node
+from waves.catalog.model import RAW, RAW_DESCRIPTION, Node
+from waves.catalog.parsing.formats import ANY_BYTES
 from waves.catalog.preview import Preview
 from waves.catalog.profiling import preview_of
 from waves.catalog.store import Catalog
@@ -144,8 +145,8 @@ def _offers(catalog: Catalog, version: Node, nodes: list[Node]) -> list[Offer]:
     offers = {each.form: Offer(each.form, each.media_type, each.description) for each in forms_of(catalog, version)}
     held = (each for each in nodes if each.version == version.version and each.sha256 and not each.purged_at)
     for node in held:
-        description = "The bytes as they came." if node.form == RAW else node.description or ""
-        offers.setdefault(node.form, Offer(node.form, node.media_type or "application/octet-stream", description))
+        description = RAW_DESCRIPTION if node.form == RAW else node.description or ""
+        offers.setdefault(node.form, Offer(node.form, node.media_type or ANY_BYTES, description))
     return sorted(offers.values(), key=lambda each: each.form != RAW)
 
 

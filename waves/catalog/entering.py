@@ -46,14 +46,11 @@ def add_version(
         place = {"object": owner, "version": last.version + 1 if last else 1, "form": RAW, "created_at": at}
         arc = {"description": description, "script": script, "media_type": profile.media_type}
         node = _insert(catalog, updates or last, content, properties, place | arc)
-        described = json.dumps(list(profile.columns)), json.dumps(dict(profile.preview)), profile.problem
-        db.execute("INSERT INTO profiles VALUES (?, ?, ?, ?, ?)", (node.id, profile.text, *described))
+        _keep_profile(catalog, node, profile)
         db.executemany(
             "INSERT OR IGNORE INTO parents VALUES (?, ?, ?)", [(node.id, each.id, role) for each, role in parents]
         )
-        db.execute("DELETE FROM attributes WHERE object = ? AND author IS NULL", (owner,))
-        attributes = [(owner, key, value) for key, values in profile.attributes.items() for value in values]
-        db.executemany("INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, NULL)", attributes)
+        _take_attributes(catalog, node.object, profile)
         index_version(catalog, node, profile, last)
         catalog.record("update" if last else "create", node)
     return node
@@ -62,16 +59,13 @@ def add_version(
 def restate(catalog: Catalog, version: Node, profile: Profile, properties: Mapping[str, Any], personal: bool) -> None:
     """Change what is said of a version whose content stays, such as a run that has ended or a file read anew."""
     db, owner = catalog.db, version.object
-    described = profile.text, json.dumps(list(profile.columns)), json.dumps(dict(profile.preview)), profile.problem
     with catalog.transaction():
         db.execute("UPDATE objects SET personal = personal OR ? WHERE id = ?", (personal, owner))
         row = json.dumps(dict(properties)), profile.media_type, version.id
         db.execute("UPDATE nodes SET properties = ?, media_type = ? WHERE id = ?", row)
-        db.execute("INSERT OR REPLACE INTO profiles VALUES (?, ?, ?, ?, ?)", (version.id, *described))
+        _keep_profile(catalog, version, profile)
         if catalog.latest(owner).id == version.id:
-            db.execute("DELETE FROM attributes WHERE object = ? AND author IS NULL", (owner,))
-            attributes = [(owner, key, value) for key, values in profile.attributes.items() for value in values]
-            db.executemany("INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, NULL)", attributes)
+            _take_attributes(catalog, owner, profile)
         index_again(catalog, catalog.node(version.id), profile)
 
 
@@ -90,9 +84,7 @@ def add_representation(
     if not (description or script):
         raise InputError("a transformation keeps its script or its description. Give one.")
     with catalog.transaction():
-        for taken in catalog.nodes(
-            "WHERE object = ? AND version = ? AND form = ?", source.object, source.version, form
-        ):
+        if taken := catalog.in_form(source, form):
             raise InputError(f"{catalog.reference(taken)} exists already. Choose another name for this form.")
         place = {"object": source.object, "version": source.version, "form": form, "created_at": clock.now()}
         arc = {"description": description, "script": script, "media_type": media_type}
@@ -117,6 +109,18 @@ def _insert(
     number = catalog.db.execute(query, list(row.values())).lastrowid
     catalog.touch(row["object"])
     return catalog.node(number or 0)
+
+
+def _keep_profile(catalog: Catalog, version: Node, profile: Profile) -> None:
+    described = profile.text, json.dumps(list(profile.columns)), json.dumps(dict(profile.preview)), profile.problem
+    catalog.db.execute("INSERT OR REPLACE INTO profiles VALUES (?, ?, ?, ?, ?)", (version.id, *described))
+
+
+def _take_attributes(catalog: Catalog, owner: int, profile: Profile) -> None:
+    """In place of those that WAVES had set. People's stay."""
+    catalog.db.execute("DELETE FROM attributes WHERE object = ? AND author IS NULL", (owner,))
+    attributes = [(owner, key, value) for key, values in profile.attributes.items() for value in values]
+    catalog.db.executemany("INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, NULL)", attributes)
 
 
 def _was_purged(catalog: Catalog, content: Content) -> bool:

@@ -17,7 +17,7 @@ from waves.catalog.contents import keep_stream
 from waves.catalog.entering import add_representation
 from waves.catalog.model import RAW, Content, Node
 from waves.catalog.parsing import writers
-from waves.catalog.parsing.formats import Format, format_named, format_of_type
+from waves.catalog.parsing.formats import ANY_BYTES, Format, format_named, format_of_type
 from waves.catalog.parsing.source import Source
 from waves.catalog.preview import Preview
 from waves.catalog.profiling import file_name
@@ -83,12 +83,12 @@ def forms_of(catalog: Catalog, version: Node) -> list[Recipe]:
 
 def media_type_of(catalog: Catalog, version: Node, form: str) -> str:
     """It refuses a form that the version cannot have."""
-    return (_held(catalog, version, form) or _recipe(catalog, version, form)).media_type or "application/octet-stream"
+    return (catalog.in_form(version, form) or _recipe(catalog, version, form)).media_type or ANY_BYTES
 
 
 def write_form(catalog: Catalog, version: Node, form: str, output: BinaryIO) -> None:
     """Write the version itself, or one of its representations, and log the read."""
-    node, relies_on = _held(catalog, version, form), _relies_on(catalog, version, form)
+    node, relies_on = catalog.in_form(version, form), _relies_on(catalog, version, form)
     is_given = all(each.form != form for each in forms_of(catalog, version))
     if node and (is_given or (node.sha256 and node.properties.get("relies_on") == relies_on)):
         try:
@@ -108,14 +108,9 @@ def node_of(catalog: Catalog, reference: str) -> Node:
     """A representation that has never been asked for is entered, to be made at its first demand."""
     _, version, form = catalog.resolve(reference)
     with catalog.transaction():
-        return _held(catalog, version, form) or _entered(
+        return catalog.in_form(version, form) or _entered(
             catalog, version, _recipe(catalog, version, form), None, _relies_on(catalog, version, form)
         )
-
-
-def _held(catalog: Catalog, version: Node, form: str) -> Node | None:
-    found = catalog.nodes("WHERE object = ? AND version = ? AND form = ?", version.object, version.version, form)
-    return found[0] if found else None
 
 
 def _recipe(catalog: Catalog, version: Node, form: str) -> Recipe:
@@ -183,7 +178,7 @@ def _entered(
     catalog: Catalog, version: Node, recipe: Recipe, content: Content | None, relies_on: dict[str, str]
 ) -> Node:
     properties = {"relies_on": relies_on}
-    if (node := _held(catalog, version, recipe.form)) is None:
+    if (node := catalog.in_form(version, recipe.form)) is None:
         arc = {"description": recipe.description, "script": _script(catalog, version, recipe)}
         return add_representation(
             catalog, version, recipe.form, content, recipe.media_type, properties=properties, **arc

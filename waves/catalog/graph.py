@@ -15,7 +15,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from waves.access.address import console_url
 from waves.catalog.index import Concept, Thesaurus, thesaurus_of
-from waves.catalog.model import RAW, Node, Object
+from waves.catalog.model import RAW, RAW_DESCRIPTION, Node, Object
 from waves.catalog.store import Catalog
 from waves.rdf.identifiers import Identifiers, slug
 from waves.rdf.vocabulary import DCAT, DCT, FOAF, PROV, RDF, RDFS, SKOS, SPDX, WAVES, XSD
@@ -191,7 +191,7 @@ class Describer:
             iri,
             (RDF.type, DCAT.Distribution),
             (DCT.title, title),
-            (DCT.description, (node.description or "Made by a script.") if source else "The bytes as they came."),
+            (DCT.description, (node.description or "Made by a script.") if source else RAW_DESCRIPTION),
             (DCAT.accessURL, NamedNode(f"{self.console}/lake/objects/{slug(title)}")),
             (DCAT.mediaType, self._media_type(node.media_type)),
             (DCAT.byteSize, None if node.size is None else Literal(str(node.size), datatype=XSD.nonNegativeInteger)),

@@ -8,6 +8,7 @@ from waves.timeline import Instant
 
 RAW = "raw"
 """The form of a version. Any other is a representation's."""
+RAW_DESCRIPTION = "The bytes as they came."
 
 
 @dataclass(frozen=True)

@@ -83,9 +83,9 @@ def asked_for(catalog: Catalog, manifest: sqlite3.Connection, reference: str) ->
     """A bare name stands for all of an object's versions. What the pipeline needs is refused."""
     found, version, form = catalog.resolve(reference)
     if form != RAW:
-        tops = catalog.nodes("WHERE object = ? AND version = ? AND form = ?", found.id, version.version, form)
-        if not tops:
+        if not (stored := catalog.in_form(version, form)):
             raise InputError(f'{catalog.reference(version)} has no stored form "{form}". waves lake show lists them.')
+        tops = [stored]
     else:
         versions = catalog.nodes("WHERE object = ? AND form = ?", found.id, RAW)
         tops = [version] if reference.startswith(f"{found.name}@") or reference == f"{found.name}:{RAW}" else versions

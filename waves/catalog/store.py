@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 from waves import clock
@@ -55,6 +56,11 @@ class Catalog:
 
     def node(self, number: int) -> Node:
         return self.nodes("WHERE id = ?", number)[0]
+
+    def in_form(self, node: Node, form: str) -> Node | None:
+        """The node's version in that form, if it has been entered."""
+        found = self.nodes("WHERE object = ? AND version = ? AND form = ?", node.object, node.version, form)
+        return found[0] if found else None
 
     def tree(self, owner: int) -> list[Node]:
         """Each version, followed by its representations."""
@@ -110,10 +116,14 @@ class Catalog:
         self.db.execute("INSERT INTO events (at, author, action, object, node, detail) VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
+def catalog_path(site: Site) -> Path:
+    return site.var / "lake" / "catalog.sqlite"
+
+
 @contextmanager
 def open_catalog(site: Site) -> Iterator[Catalog]:
     """It waits for no run."""
-    with closing(open_sqlite(site.var / "lake" / "catalog.sqlite", "catalog")) as db:
+    with closing(open_sqlite(catalog_path(site), "catalog")) as db:
         # What a purge deletes must not linger in the file's free pages.
         db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
         # A long transaction that spilled to the file would shut readers out until its end.

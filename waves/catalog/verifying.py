@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from waves.bucket.checking import bucket_faults
-from waves.catalog.contents import path_of, sweep_drafts
+from waves.catalog.contents import path_of, shelf_of, sweep_drafts
 from waves.catalog.model import RAW
 from waves.catalog.parquet_hashes import hashes_of_parquet
 from waves.catalog.store import Catalog, open_catalog
@@ -64,7 +64,7 @@ class Verdict:
 def verify(site: Site) -> Verdict:
     """It waits for no run. A fault is looked at again before it is told, in case a run or a purge was the cause."""
     verdict = Verdict(drafts_swept=sweep_drafts(site))
-    shelved = sorted((site.var / "lake" / "raw").glob("??/[!.]*"))
+    shelved = sorted(shelf_of(site).glob("??/[!.]*"))
     hashes = {}
     with manifest_of(site) as manifest:
         try:

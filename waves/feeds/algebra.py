@@ -144,3 +144,7 @@ def leaves(stream: Stream) -> Iterator[Source | Named | Collection]:
 
 def all_of(*terms: Predicate) -> Predicate:
     return terms[0] if len(terms) == 1 else And(terms)
+
+
+def subject(operand: Operand) -> Field | Text | Date:
+    return operand.of if isinstance(operand, Keywords) else operand

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from waves.arrays import Flags, Floats
 from waves.locate.hours import Hours
-from waves.locate.simulation import Floats
 from waves.timeline import DAY
 
 FEWEST_BEFORE, FEWEST_DURING = 48, 3
@@ -105,14 +105,14 @@ def _filled(heads: Floats, design: Floats, floor: Floats) -> tuple[Floats, Float
     return filled, scatter + np.diag(own) * heads.shape[1] / len(heads)
 
 
-def _covariance_of_mean(gaps: NDArray[np.bool_], scatter: Floats) -> Floats:
+def _covariance_of_mean(gaps: Flags, scatter: Floats) -> Floats:
     precision = np.zeros_like(scatter)
     for lost, rows in _patterns(gaps):
         precision[np.ix_(~lost, ~lost)] += np.linalg.inv(scatter[np.ix_(~lost, ~lost)]) * rows.sum()
     return np.linalg.inv(precision).astype(float)
 
 
-def _patterns(gaps: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
+def _patterns(gaps: Flags) -> Iterator[tuple[Flags, Flags]]:
     """Each set of loggers that were silent together, and its hours."""
     patterns, which = np.unique(gaps, axis=0, return_inverse=True)
     return ((lost, which.ravel() == n) for n, lost in enumerate(patterns))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from waves.arrays import Floats
 from waves.locate.epanet import Model
 from waves.site import Sector, Sensor, Site
 from waves.site.model import tag_key
@@ -55,7 +56,7 @@ class District:
         return [name for name in self.links if self.model.links[name].length_m > 0]
 
     @cached_property
-    def lengths_m(self) -> NDArray[np.float64]:
+    def lengths_m(self) -> Floats:
         return np.array([self.model.links[name].length_m for name in self.pipes])
 
     @cached_property
@@ -76,7 +77,7 @@ class District:
                 shortest[pair] = min(max(link.length_m, 0.1), shortest.get(pair, np.inf))
         return csr_matrix((list(shortest.values()), tuple(zip(*shortest, strict=True))), (len(self.nodes),) * 2)
 
-    def distances_m(self, places: Sequence[int] | NDArray[np.intp]) -> NDArray[np.float64]:
+    def distances_m(self, places: Sequence[int] | NDArray[np.intp]) -> Floats:
         """From some nodes to all. What cannot be reached is as far as all the pipes are long."""
         from scipy.sparse.csgraph import dijkstra
 

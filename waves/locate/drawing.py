@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from waves.arrays import Floats, Integers
 from waves.locate.district import District
 from waves.locate.epanet import Model
 from waves.locate.location import View
-from waves.locate.simulation import Floats
 
 _WIDTH, _HEIGHT = 800, 640
 _MARGIN = 1.15
@@ -67,7 +66,7 @@ class _Frame:
         low, high = points.min(0), points.max(0)
         return cls((low + high) / 2, float(_MARGIN * ((high - low) / (_WIDTH, _HEIGHT)).max()))
 
-    def place(self, points: Floats) -> NDArray[np.int64]:
+    def place(self, points: Floats) -> Integers:
         return np.asarray(np.round((points - self.centre) / self.unit + (_WIDTH / 2, _HEIGHT / 2)), np.int64)
 
     def path(self, shapes: list[Floats]) -> str:

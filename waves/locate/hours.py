@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from waves.arrays import Flags, Floats, Integers
 from waves.database import sql
 from waves.lake import Days, Lake, Readings
 from waves.locate.periods import Periods
-from waves.locate.simulation import Floats
 from waves.rdf.identifiers import sensor_slug
 from waves.results import END, EXCLUSIONS
 from waves.site import Sector, Sensor
@@ -24,8 +23,8 @@ _METRES_A_BAR = 10.19716
 class Hours:
     """A row an hour, with NaN for what is unknown."""
 
-    times: NDArray[np.int64]
-    during: NDArray[np.bool_]
+    times: Integers
+    during: Flags
     heads_m: Floats
     """By logger."""
     inflow_m3h: Floats
@@ -49,7 +48,7 @@ def read_hours(lake: Lake, sectors: list[Sector], loggers: list[Sensor], periods
 
 def _read(
     lake: Lake, sectors: list[Sector], loggers: list[Sensor], periods: Periods, span: Span
-) -> tuple[NDArray[np.int64], Floats, Floats, Floats, Floats]:
+) -> tuple[Integers, Floats, Floats, Floats, Floats]:
     times = np.arange(span.start, span.end, HOUR, dtype=np.int64)
     names = list(dict.fromkeys([*(each.id for each in loggers), *(name for each in sectors for name in each.weights)]))
     mean, running, first_time, first_value = (dict(zip(names, each, strict=True)) for each in _grid(lake, names, span))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from waves.arrays import Floats
 from waves.locate.change import Change
 from waves.locate.district import District
 from waves.locate.signatures import Signatures
-from waves.locate.simulation import Floats
 
 # The flows that are tried, as the logarithm of a multiple of the alert's, and how far that is trusted.
 SIZES = np.linspace(-0.6, 0.6, 9)

@@ -11,14 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from numpy.typing import NDArray
 
+from waves.arrays import Floats
 from waves.errors import InputError
 from waves.files import read_text
 from waves.locate import solver
 from waves.locate.epanet import Model, statements
-
-Floats = NDArray[np.float64]
 
 MOST_NODES = 100_000
 _LONGEST_SECONDS = 900

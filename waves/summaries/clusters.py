@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from waves.arrays import Floats
 from waves.summaries.kmeans import centres_of, nearest
 from waves.summaries.methods import LEAST_DAYS, Clusters
-from waves.summaries.profiles import Dates, Floats, Profiles, is_usable
+from waves.summaries.profiles import Dates, Profiles, is_usable
 from waves.timeline import DAY
 
 DAYS = pa.schema(

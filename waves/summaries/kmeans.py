@@ -4,11 +4,9 @@ Days go by subject, day and hour, and centres by subject, cluster and hour. What
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from waves.summaries.profiles import Floats, is_usable, without_holes
-
-Integers = NDArray[np.int64]
+from waves.arrays import Flags, Floats, Integers
+from waves.summaries.profiles import is_usable, without_holes
 
 MOST_CHOSEN = 6
 _STARTS, _ROUNDS = 10, 100
@@ -47,7 +45,7 @@ def nearest(days: Floats, centres: Floats) -> tuple[Integers, Floats]:
     return squares.argmin(axis=2), np.sqrt(squares.min(axis=2) / hours)
 
 
-def _fit(points: Floats, usable: NDArray[np.bool_], centres: Floats) -> Floats:
+def _fit(points: Floats, usable: Flags, centres: Floats) -> Floats:
     """Lloyd's algorithm from several starts, which lie along a third axis. The tightest result is kept."""
     members = np.array(False)
     for _ in range(_ROUNDS):
@@ -67,7 +65,7 @@ def _fit(points: Floats, usable: NDArray[np.bool_], centres: Floats) -> Floats:
     return np.take_along_axis(centres[best], order[..., None], axis=1)
 
 
-def _starts(points: Floats, usable: NDArray[np.bool_], count: int, seed: int) -> Floats:
+def _starts(points: Floats, usable: Flags, count: int, seed: int) -> Floats:
     """k-means++: a day becomes a centre with a chance that grows as its squared distance from those before."""
     # NumPy promises the same raw bits in every version, and not the same floats.
     shares = (np.random.PCG64(seed).random_raw((count, _STARTS)) >> np.uint64(11)) / 2.0**53
@@ -92,7 +90,7 @@ def _scores(points: Floats, centres: Floats) -> Floats:
     return np.asarray(scores.reshape(*centres.shape[:-1], -1))
 
 
-def _silhouette(points: Floats, usable: NDArray[np.bool_], centres: Floats) -> Floats:
+def _silhouette(points: Floats, usable: Flags, centres: Floats) -> Floats:
     """How much nearer days are to their own centre than to the next, from 0 for no structure to 1.
 
     A day's own centre is taken without that day, or small clusters of mere noise would look tight.

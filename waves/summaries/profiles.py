@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from waves.arrays import Flags, Floats
 from waves.timeline import Calendar
 
-Floats = NDArray[np.float64]
 Dates = NDArray[np.datetime64]
 
 HOURS = 24
@@ -53,7 +53,7 @@ def daily_profiles(
     return Profiles(names, days, values)
 
 
-def is_usable(values: Floats) -> NDArray[np.bool_]:
+def is_usable(values: Floats) -> Flags:
     return np.asarray(~np.isnan(values).all(axis=-1))
 
 

@@ -15,7 +15,7 @@ from waves.catalog.index.skos import concepts_in, is_read, is_skos
 from waves.catalog.index.thesaurus import Concept, Thesaurus
 from waves.catalog.store import Catalog
 from waves.errors import InputError
-from waves.files import stamp_of
+from waves.files import sha256_of, stamp_of
 from waves.rdf.documents import read_quads
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.network import knowledge_files
@@ -108,8 +108,7 @@ def _parsed(file: Path, base: str | None, _stamp: object) -> tuple[str, list[Qua
     quads = list(filter(is_read, read_quads(file, base)))
     if file not in _BUILT_IN and not any(map(is_skos, quads)):
         return "", []
-    with file.open("rb") as source:
-        return hashlib.file_digest(source, "sha256").hexdigest(), quads
+    return sha256_of(file), quads
 
 
 @lru_cache(2)

@@ -7,10 +7,9 @@ from pyoxigraph import Literal, Quad
 
 from waves.catalog.index.thesaurus import Concept
 from waves.catalog.index.words import folded
-from waves.rdf.vocabulary import RDFS, Namespace
+from waves.rdf.vocabulary import FOAF, RDFS, SKOS
 
-SKOS = Namespace("http://www.w3.org/2004/02/skos/core#")
-_FOCUS = Namespace("http://xmlns.com/foaf/0.1/").focus
+_FOCUS = FOAF.focus
 _PREFERRED, _CLASS_LABEL, _BROADER, _NARROWER, _SAME = (
     SKOS.prefLabel,
     RDFS.label,

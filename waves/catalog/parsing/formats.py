@@ -11,6 +11,7 @@ from typing import Literal
 
 Family = Literal["table", "records", "document", "image", "model", "archive", "other"]
 
+ANY_BYTES = "application/octet-stream"
 _OFFICE, _OPEN = "application/vnd.openxmlformats-officedocument.", "application/vnd.oasis.opendocument."
 _KNOWN: dict[str, tuple[Family, str]] = {
     "csv": ("table", "text/csv"),
@@ -80,7 +81,7 @@ class Format:
 def format_named(name: str) -> Format:
     if name in _KNOWN:
         return Format(name, *_KNOWN[name])
-    return Format(name, "other", mimetypes.types_map.get(f".{name}", "application/octet-stream"))
+    return Format(name, "other", mimetypes.types_map.get(f".{name}", ANY_BYTES))
 
 
 def format_of_type(media_type: str | None) -> Format:
@@ -105,7 +106,7 @@ def format_of(path: Path, name: str) -> Format:
     if found:
         return format_named(found)
     if claimed in _KNOWN:
-        return Format(claimed, "other", "application/octet-stream", is_misnamed=True)
+        return Format(claimed, "other", ANY_BYTES, is_misnamed=True)
     return format_named(claimed if re.fullmatch(r"[a-z0-9]{1,8}", claimed) else "binary")
 
 

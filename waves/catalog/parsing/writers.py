@@ -75,7 +75,7 @@ def _triples(table: "Table", base: str, iri: str) -> Iterator["Triple"]:
     from pyoxigraph import Literal, NamedNode, Triple
 
     from waves.catalog.parsing.statistics import numbers_in, summarise
-    from waves.rdf.vocabulary import RDF, RDFS
+    from waves.rdf.vocabulary import DCT, RDF, RDFS
 
     types = {column.name: column.type for column in summarise(table)[0].columns}
     properties = [NamedNode(f"{base}column-{quote(name, safe='')}") for name in table.columns]
@@ -83,7 +83,7 @@ def _triples(table: "Table", base: str, iri: str) -> Iterator["Triple"]:
     if table.name:
         yield Triple(NamedNode(iri), RDFS.label, Literal(table.name))
     yield from (Triple(each, RDFS.label, Literal(name)) for each, name in zip(properties, table.columns, strict=True))
-    number, part_of = 0, NamedNode("http://purl.org/dc/terms/isPartOf")
+    number = 0
     for batch in table.batches():
         columns = [batch[name].to_pylist() for name in table.columns]
         for cells, name in zip(columns, table.columns, strict=True):
@@ -94,6 +94,6 @@ def _triples(table: "Table", base: str, iri: str) -> Iterator["Triple"]:
                         cells[row] = kind(value) if value.is_integer() else value
         for cells in map(list, zip(*columns, strict=True)):
             subject = NamedNode(f"{iri}-row-{(number := number + 1)}")
-            yield Triple(subject, part_of, NamedNode(iri))
+            yield Triple(subject, DCT.isPartOf, NamedNode(iri))
             pairs = zip(properties, cells, strict=True)
             yield from (Triple(subject, each, Literal(cell)) for each, cell in pairs if cell is not None)

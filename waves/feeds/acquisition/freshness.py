@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from waves.arrays import Floats
 from waves.feeds.acquisition.settings import AcquisitionSettings
 from waves.timeline import DAY, HOUR, Instant
 
@@ -86,7 +86,7 @@ def back_off(period: int, failures: int, settings: AcquisitionSettings) -> int:
     return min(first << min(failures - 1, 7), max(period, _LONGEST_BACK_OFF))
 
 
-def _adaptive_hours(sources: Sequence[Activity], settings: AcquisitionSettings) -> NDArray[np.float64]:
+def _adaptive_hours(sources: Sequence[Activity], settings: AcquisitionSettings) -> Floats:
     choices = np.geomspace(settings.shortest_period / HOUR, settings.longest_period / HOUR, _STEPS)
     rate = np.array([each.rate for each in sources])
     length = np.array([each.length or np.inf for each in sources])
@@ -95,7 +95,7 @@ def _adaptive_hours(sources: Sequence[Activity], settings: AcquisitionSettings) 
     hint = np.array([(each.ttl or 0) / HOUR for each in sources])
     floor = np.minimum(np.minimum(hint, length / rate / 4), choices[-1])
 
-    def at(price: float) -> NDArray[np.float64]:
+    def at(price: float) -> Floats:
         return np.asarray(np.maximum(choices[np.minimum((gains < price).sum(axis=1), _STEPS - 1)], floor))
 
     cheap, dear = _LOWEST_PRICE, max(_LOWEST_PRICE, 2 * float(gains.max()))
@@ -107,7 +107,7 @@ def _adaptive_hours(sources: Sequence[Activity], settings: AcquisitionSettings) 
     return at(dear)
 
 
-def _gains(rate: NDArray[np.float64], length: NDArray[np.float64], hours: NDArray[np.float64]) -> NDArray[np.float64]:
+def _gains(rate: Floats, length: Floats, hours: Floats) -> Floats:
     """The hours of delay that one more request saves, for each source at each period.
 
     For Poisson arrivals the items saved are the length times the chance of an overflow. That chance is taken as

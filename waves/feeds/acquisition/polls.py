@@ -1,4 +1,4 @@
-"""One poll of one source, through the wrapper for its kind. It touches no database, and never raises."""
+"""One poll of one source, through the wrapper for its kind. It writes nothing, and never raises."""
 
 import logging
 from collections.abc import Callable, Mapping

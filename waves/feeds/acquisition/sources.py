@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 import httpx
 
 from waves.errors import InputError
-from waves.feeds.language.statements import SourceKind
+from waves.feeds.language.statements import Options, SourceKind
 
 _LONGEST_ADDRESS = 4_096
 _SECRET_PARAMETER = re.compile(
@@ -23,7 +23,7 @@ class SourceSpec:
     key: str
     kind: SourceKind
     address: str
-    options: tuple[tuple[str, str], ...] = ()
+    options: Options = ()
     is_trusted: bool = False
     """Whether whoever defined it may read this machine's files and reach its network."""
 

@@ -19,6 +19,7 @@ from waves.feeds.algebra import (
     Predicate,
     Text,
     all_of,
+    subject,
 )
 from waves.feeds.evaluation.matching.comparisons import (
     Test,
@@ -26,7 +27,6 @@ from waves.feeds.evaluation.matching.comparisons import (
     compile_comparison,
     is_prefix,
     shared_forms,
-    subject,
 )
 from waves.feeds.evaluation.matching.passages import Fields, Form, Passage
 from waves.feeds.evaluation.matching.words import words_of

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from waves.feeds.formats.markup import as_html, headline, is_html, language_tag, plain_text, safe_link, sanitise, tidy
-from waves.feeds.formats.xml_tree import Element, attribute_of
+from waves.feeds.formats.xml_tree import XML_LANG, Element, attribute_of
 
 _PREFIXES = {
     "": r"purl\.org/rss/1\.0/?$|netscape\.com/|userland\.com/|harvard\.edu/tech/rss",
@@ -27,7 +27,6 @@ _PREFIXES = {
     "gdacs:": r"gdacs\.org",
 }
 _CDATA = "<![CDATA["
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _BASE = "{http://www.w3.org/XML/1998/namespace}base"
 
 
@@ -37,7 +36,7 @@ class Node:
     def __init__(self, element: Element, own: str, base: str | None, language: str | None = None) -> None:
         self.element, self._own = element, own
         self.base = _rebased(base, element.get(_BASE))
-        self.language = language_tag(element.get(_LANGUAGE)) or language
+        self.language = language_tag(element.get(XML_LANG)) or language
 
     def below(self, element: Element) -> "Node":
         return Node(element, self._own, self.base, self.language)

@@ -11,7 +11,7 @@ from lxml import etree
 
 from waves.feeds.formats.document import Channel
 from waves.feeds.formats.markup import plain_text, writable
-from waves.feeds.formats.xml_tree import Element
+from waves.feeds.formats.xml_tree import XML_LANG, Element
 from waves.feeds.items import Item, Result
 from waves.feeds.language.statements import Format
 from waves.timeline import Instant, moment
@@ -28,7 +28,6 @@ _NAMESPACES = {
     "georss": "http://www.georss.org/georss",
     "waves": "urn:waves:feeds:1",
 }
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _UNKNOWN_TYPE = "application/octet-stream"
 
 
@@ -97,7 +96,7 @@ def _write_atom(channel: Channel, results: Sequence[Result]) -> bytes:
         if address:
             _add(feed, "atom:link", rel=relation, href=address)
     if channel.language:
-        feed.set(_LANGUAGE, channel.language)
+        feed.set(XML_LANG, channel.language)
     for result in results:
         _atom_entry(etree.SubElement(feed, _tag("atom:entry")), result)
     return etree.tostring(feed, encoding="utf-8", xml_declaration=True, pretty_print=True)
@@ -122,7 +121,7 @@ def _atom_entry(node: Element, result: Result) -> None:
     for term in entry.categories:
         _add(node, "atom:category", term=term)
     if entry.language:
-        node.set(_LANGUAGE, entry.language)
+        node.set(XML_LANG, entry.language)
     _extend(node, result)
 
 

@@ -9,6 +9,7 @@ from waves.feeds.formats.markup import writable
 from waves.feeds.formats.xml_repairs import ITEM, VERBATIM, repairs, with_entities
 
 Element = etree._Element
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 _DOCTYPE = r"<!DOCTYPE[^\[>]*+(?:\[.*?(?:\]\s*+>|\Z))?"
 # After these, libxml2 reads no further.

@@ -1,10 +1,8 @@
 """Writes parts of the algebra as a script would, for drawings of the graph and for generated statements."""
 
-from datetime import UTC, datetime, timedelta
-
 from waves.feeds.algebra import And, Date, Field, Keywords, Not, Operand, Or, Predicate, Window
 from waves.feeds.language.words import UNITS
-from waves.timeline import DAY
+from waves.timeline import DAY, moment
 
 
 def quoted(text: str) -> str:
@@ -45,6 +43,6 @@ def _operand(operand: Operand) -> str:
         case Keywords():
             return f"KEYWORDS({_operand(operand.of)})"
         case Date():
-            start = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=operand.start)
+            start = moment(operand.start)
             return quoted((start.date() if operand.end - operand.start == DAY else start).isoformat())
     return quoted(operand.value)

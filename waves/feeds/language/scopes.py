@@ -10,7 +10,6 @@ from waves.feeds.algebra import (
     Field,
     Filter,
     Join,
-    Keywords,
     Not,
     Or,
     Position,
@@ -19,6 +18,7 @@ from waves.feeds.algebra import (
     Union,
     Window,
     all_of,
+    subject,
 )
 from waves.feeds.language.words import mistake
 from waves.site.model import did_you_mean
@@ -154,5 +154,5 @@ def _reads_window(predicate: Predicate) -> bool:
             return _reads_window(predicate.term)
         case And() | Or():
             return any(map(_reads_window, predicate.terms))
-    operands = [each.of if isinstance(each, Keywords) else each for each in (predicate.left, predicate.right)]
+    operands = subject(predicate.left), subject(predicate.right)
     return any(isinstance(each, Field) and each.of_window for each in operands)

@@ -8,6 +8,7 @@ from waves.feeds.algebra import Position, Stream
 SourceKind = Literal["feed", "json", "sql"]
 OutputKind = Literal["file", "url", "email", "webhook", "sms", "reader"]
 Format = Literal["rss", "atom", "json"]
+Options = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,7 @@ class CreateSource(Written):
     name: str
     kind: SourceKind
     address: str
-    options: tuple[tuple[str, str], ...] = ()
+    options: Options = ()
     """Keys are in lower case, and may repeat. The source's wrapper checks them."""
 
 

@@ -22,16 +22,24 @@ from waves.feeds.algebra import (
     Text,
     Union,
     Window,
+    subject,
 )
 from waves.feeds.language import words
 from waves.feeds.language.scopes import Aliased, Draft, JoinClause, Placed, Scoped, assemble
-from waves.feeds.language.statements import CreateFeed, CreateSource, Drop, Output, Statement, Subscribe, Unsubscribe
+from waves.feeds.language.statements import (
+    CreateFeed,
+    CreateSource,
+    Drop,
+    Options,
+    Output,
+    Statement,
+    Subscribe,
+    Unsubscribe,
+)
 from waves.feeds.language.words import mistake, position
 
 _SYNONYMS = {"<>": "!=", "==": "="}
 _EXAMPLES = {"file": "news.rss", "email": "duty@example.org", "webhook": "https://host/path", "sms": "+33600000000"}
-
-Options = tuple[tuple[str, str], ...]
 
 
 @v_args(inline=True, meta=True)
@@ -179,7 +187,7 @@ def _is_date(operand: Operand | None) -> bool:
 def _checked(comparison: Comparison, at: Position) -> Comparison:
     """With a text beside DATE read as a date."""
     sides, is_fuzzy = (comparison.left, comparison.right), comparison.operator in ("contains", "similar")
-    if not any(isinstance(each.of if isinstance(each, Keywords) else each, Field) for each in sides):
+    if not any(isinstance(subject(each), Field) for each in sides):
         raise mistake("this compares two texts. One side must be a field, such as TITLE.", at)
     if any(isinstance(each, Keywords) for each in sides) and not is_fuzzy:
         raise mistake("KEYWORDS goes with CONTAINS or SIMILAR.", at)

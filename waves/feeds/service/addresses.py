@@ -7,11 +7,9 @@ from pathlib import Path
 from waves.errors import InputError
 from waves.feeds.acquisition import SourceSpec, check_source, source_key, without_secrets
 from waves.feeds.formats import check_options
-from waves.feeds.language.statements import CreateSource, SourceKind
+from waves.feeds.language.statements import CreateSource, Options, SourceKind
 from waves.feeds.service.settings import FeedsSettings
 from waves.site.model import digest
-
-Options = tuple[tuple[str, str], ...]
 
 _normalised = lru_cache(maxsize=50_000)(source_key)
 

@@ -101,8 +101,8 @@ class Directory:
 
 def fields_of(row: SourceRow) -> dict[str, tuple[str, ...]]:
     titles = row.title, row.health.title if row.health else ""
-    described = {"title": titles, "category": (*row.categories, *row.tags), "tag": row.tags, "language": row.languages}
-    return described | {"name": row.names, "address": (row.address,)}
+    said = {"title": titles, "category": (*row.categories, *row.tags), "tag": row.tags, "language": row.languages}
+    return said | {"name": row.names, "address": (row.address,)}
 
 
 def _distinct(values: Iterable[str]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waves.quickview.images.canvas import Pixels
+from waves.quickview.link.machine import Bytes
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Air:
         self._still_lost = 0
         self._held = self._noise(faults.lead_bits)
 
-    def carry(self, frames: Pixels) -> bytes:
+    def carry(self, frames: Bytes) -> bytes:
         bits = np.unpackbits(frames)
         if len(bits):
             self._drop_out(bits, 8 * frames.shape[1] * self._faults.dropout_frames)
@@ -53,15 +53,15 @@ class Air:
     def finish(self) -> bytes:
         return self._bytes(self._held)
 
-    def _drop_out(self, bits: Pixels, length: int) -> None:
+    def _drop_out(self, bits: Bytes, length: int) -> None:
         starts = self._random.integers(len(bits), size=self._dropouts.pop(self._batch, 0)).tolist()
         spans = [(0, self._still_lost), *((start, start + length) for start in starts)]
         for start, end in spans:
             bits[start:end] = self._noise(len(bits[start:end]))
         self._still_lost = max(0, max(end for _, end in spans) - len(bits))
 
-    def _noise(self, bits: int) -> Pixels:
+    def _noise(self, bits: int) -> Bytes:
         return self._random.integers(2, size=bits, dtype=np.uint8)
 
-    def _bytes(self, bits: Pixels) -> bytes:
+    def _bytes(self, bits: Bytes) -> bytes:
         return (np.packbits(bits) if self._bits_per_byte == 8 else bits).tobytes()

@@ -9,6 +9,7 @@ from waves.quickview.images import msumr
 from waves.quickview.images.canvas import Pixels
 from waves.quickview.images.layout import CcdLines
 from waves.quickview.link import Transmitter, symbol_errors
+from waves.quickview.link.machine import Bytes
 from waves.quickview.profile import Profile
 from waves.quickview.simulation.air import Air, Faults
 from waves.quickview.simulation.instruments import ccd_packets, line_packets, msumr_packets
@@ -50,7 +51,7 @@ def _width(profile: Profile, picture: Pixels) -> int:
     return msumr.ACROSS * msumr.TILE_WIDTH if profile.image else min(len(picture[0]), _LONGEST_LINE)
 
 
-def _send(band: Pixels, first: int, profile: Profile, transmitter: Transmitter) -> Pixels:
+def _send(band: Pixels, first: int, profile: Profile, transmitter: Transmitter) -> Bytes:
     if not isinstance(layout := profile.image, CcdLines):
         return transmitter.send(_CHANNEL, b"".join((msumr_packets if layout else line_packets)(band, first)))
     packets = ccd_packets(band, first, layout, profile.packet_length)

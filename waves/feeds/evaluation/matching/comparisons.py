@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 
-from waves.feeds.algebra import Comparison, Date, Field, Keywords, Operand, Text
+from waves.feeds.algebra import Comparison, Date, Field, Keywords, Operand, Text, subject
 from waves.feeds.evaluation.matching.passages import Fields, Form, Passage
 from waves.feeds.evaluation.matching.words import words_of
 
@@ -46,10 +46,6 @@ def shared_forms(comparison: Comparison) -> tuple[Form, Form] | None:
 
 def is_prefix(operand: Operand) -> bool:
     return isinstance(operand, Text) and operand.value.rstrip().endswith("*")
-
-
-def subject(operand: Operand) -> Field | Text | Date:
-    return operand.of if isinstance(operand, Keywords) else operand
 
 
 def _reads(comparison: Comparison, name: str) -> bool:

@@ -15,6 +15,7 @@ from waves.catalog import Catalog, Profile, index, open_catalog
 from waves.catalog.entering import add_version, restate
 from waves.catalog.model import RAW
 from waves.catalog.naming import spelt
+from waves.catalog.store import catalog_path
 from waves.errors import InputError, WavesError
 from waves.feeds.service.directory import Directory
 from waves.feeds.service.records import Actor, SourceRow
@@ -44,7 +45,7 @@ class _Record:
 def enter_feeds(site: Site, directory: Directory, seconds: float) -> bool:
     """Whether it had the time to finish. Another call goes on from there."""
     wanted, deadline = dict(_records(directory)), time.monotonic() + seconds
-    if not wanted and not _has_catalog(site):
+    if not wanted and not catalog_path(site).exists():
         return True
     with _opened(site) as catalog:
         said = {name: json.loads(properties) for name, properties, _ in catalog.db.execute(_LATEST)}
@@ -66,7 +67,7 @@ def enter_feeds(site: Site, directory: Directory, seconds: float) -> bool:
 
 def sources_revision(site: Site) -> int:
     """It grows when a source is described, tagged or untagged."""
-    if not _has_catalog(site):
+    if not catalog_path(site).exists():
         return 0
     with _opened(site) as catalog:
         query = "SELECT coalesce(max(revision), 0) FROM objects WHERE name GLOB ?"
@@ -81,7 +82,7 @@ class SourceFinder:
         self._found: dict[tuple[bool, str], set[str]] = {}
 
     def __call__(self, row: SourceRow, field: str | None, words: str) -> bool:
-        if field not in (None, "tag", "category") or not words.strip() or not _has_catalog(self._site):
+        if field not in (None, "tag", "category") or not words.strip() or not catalog_path(self._site).exists():
             return False
         if (term := (field is None, words.strip())) not in self._found:
             self._found[term] = self._search(*term)
@@ -149,10 +150,6 @@ def _withdraw(catalog: Catalog, name: str) -> None:
         for version in catalog.nodes("WHERE object = ? AND form = ?", owner.id, RAW):
             restate(catalog, version, Profile(attributes={"state": ["dropped"]}), {}, personal=False)
         catalog.touch(owner.id)
-
-
-def _has_catalog(site: Site) -> bool:
-    return (site.var / "lake" / "catalog.sqlite").exists()
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def logged_session(site: Site | None, scratch: Path, remedy: str = "") -> Iterat
     """Spark's errors are pages long, so they go to its log. Without a site, that is kept only after one."""
     log_file = (site.var / "logs" if site else scratch) / "spark.log"
     try:
-        spark = spark_session(site.settings.spark if site else {}, log_file)
+        spark = spark_session(site.settings.spark if site else {}, log_file, sensors=len(site.sensors) if site else 0)
         with watching_executors(spark, SPARK_ERRORS):
             yield spark
     except SPARK_ERRORS as error:

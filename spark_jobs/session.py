@@ -49,6 +49,8 @@ _PATIENT_COMPILER = (
     "-XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000 "
     "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=800000"
 )
+# The driver holds each table of facts several times over: in the plan, in tasks, and as a broadcast.
+_HEAP_MB, _SENSORS_A_MB = 2048, 300
 _COLLECTOR = "-XX:+UseParallelGC -XX:GCTimeRatio=4"
 _LOCAL = {
     "spark.driver.host": "127.0.0.1",
@@ -64,23 +66,26 @@ _LOCAL = {
 _CLUSTER = {"spark.sql.streaming.pollingDelay": "200ms"}
 
 
-def spark_session(settings: Mapping[str, Any], log_file: Path, threads: int | None = None) -> SparkSession:
+def spark_session(
+    settings: Mapping[str, Any], log_file: Path, threads: int | None = None, sensors: int = 0
+) -> SparkSession:
     """The process's one session. `settings` is the site's [spark] table, whose keys may leave out "spark.".
 
     With no master named, it runs here, in as many `threads` as there are cores unless told.
+    The driver's heap grows with the site's number of `sensors`.
     """
     # Only Arrow tables cross between Python and Spark here, never pandas frames.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     own = dict(_flatten(settings))
     if SparkContext._active_spark_context is None:
-        _start(dict(own), log_file, threads)
+        _start(dict(own), log_file, threads, sensors)
     spark = SparkSession.builder.config(map={**own}).getOrCreate()
     # Generated SQL gives local time its zone explicitly, and expects none anywhere else.
     spark.conf.set("spark.sql.session.timeZone", "UTC")
     return spark
 
 
-def _start(own: dict[str, str], log_file: Path, threads: int | None) -> None:
+def _start(own: dict[str, str], log_file: Path, threads: int | None, sensors: int) -> None:
     # Under spark-submit the JVM is already running, with the properties and the log that it was given.
     if is_submitted := "PYSPARK_GATEWAY_PORT" in os.environ:
         SparkContext._ensure_initialized()
@@ -89,7 +94,7 @@ def _start(own: dict[str, str], log_file: Path, threads: int | None) -> None:
     require_master(master)
     # The general path runs in Python workers, which need this environment's packages. PySpark reads only the variable.
     os.environ["PYSPARK_PYTHON"] = own.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON", sys.executable)
-    defaults = _DEFAULTS | ({} if is_submitted else _driver(own)) | (_LOCAL if is_local(master) else _CLUSTER)
+    defaults = _DEFAULTS | ({} if is_submitted else _driver(own, sensors)) | (_LOCAL if is_local(master) else _CLUSTER)
     conf, gateway = SparkConf().setAll(list((defaults | own).items())), SparkContext._gateway
     if not gateway:
         _require_java()
@@ -102,10 +107,11 @@ def _start(own: dict[str, str], log_file: Path, threads: int | None) -> None:
     SparkContext(conf=conf, gateway=gateway)
 
 
-def _driver(own: Mapping[str, str]) -> dict[str, str]:
+def _driver(own: Mapping[str, str], sensors: int) -> dict[str, str]:
     # Java does not start with two collectors.
     collector = "" if re.search(r"-XX:\+Use\w+GC\b", own.get("spark.driver.extraJavaOptions", "")) else _COLLECTOR
-    return {"spark.driver.memory": "2g", "spark.driver.defaultJavaOptions": f"{collector} {_PATIENT_COMPILER}".strip()}
+    heap = f"{_HEAP_MB + sensors // _SENSORS_A_MB}m"
+    return {"spark.driver.memory": heap, "spark.driver.defaultJavaOptions": f"{collector} {_PATIENT_COMPILER}".strip()}
 
 
 def failure_of(error: Exception, log_file: Path) -> str:

@@ -157,7 +157,7 @@ def facts(site: Site, last: date) -> dict[str, Counter[object]]:
 
 def words_in(site: Site) -> list[Word]:
     query = "SELECT alert, note, iif(act = 'status', status, NULL) FROM statuses ORDER BY id"
-    return [tuple(row) for row in rows_of(site.var / "journal.sqlite", query)]
+    return [tuple(row) for row in rows_of(site.journal_file, query)]
 
 
 def campaign(work: Path, kills: int, on_spark: int, seed: int) -> bool:

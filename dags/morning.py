@@ -12,8 +12,8 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from waves import InputError, WavesError
 from waves.care.airflow import dag_id
 from waves.care.airflow_home import HOME_VARIABLE, Home
+from waves.digests import digest
 from waves.site import Site, load_site
-from waves.site.model import digest
 
 if TYPE_CHECKING:
     from waves.schedule import Morning

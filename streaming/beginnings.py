@@ -16,6 +16,7 @@ from streaming.leases import Lease
 from streaming.outlets import Outlet
 from streaming.topics import create_topics
 from streaming.wire import Oversized
+from waves.digests import digest
 from waves.filters import FilterGraph, State
 from waves.lake import Lake
 from waves.lake.archive import open_archive
@@ -25,7 +26,6 @@ from waves.live.midnight import connected_sensors, frozen_sensors, readings_in_w
 from waves.replay.runner import state_at
 from waves.results import conform
 from waves.serving.live import last_publication
-from waves.site.model import digest
 from waves.site.swap import last_restore
 from waves.timeline import ALWAYS, DAY, Instant, Span
 

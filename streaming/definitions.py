@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from threading import Lock
 
+from waves.digests import digest
 from waves.errors import InputError
 from waves.filters import FilterGraph, build_graph
 from waves.filters.definitions import file_stamps
@@ -12,7 +13,6 @@ from waves.lake.store import knowledge_without_lake
 from waves.results import Results
 from waves.serving.changes import undone_changes
 from waves.site import Site, load_site
-from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from waves.digests import digest
 from waves.site import Site
-from waves.site.model import digest
 
 
 @dataclass(frozen=True)

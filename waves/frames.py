@@ -17,7 +17,7 @@ from waves.report.outputs import plain_table
 from waves.results import END, SECTOR_DAYS, conform
 from waves.serving.alerts import COLUMNS, list_alerts
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import ONE_DAY, Span, check_days
 
 _TIMES = ("started_at", "detected_at", "ended_at")

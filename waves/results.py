@@ -19,6 +19,7 @@ EXCLUSIONS = "exclusions"
 
 Results = dict[str, pa.Table]
 LOSSES = ("burst", "leak")
+"""The kinds whose flow the network loses. A transfer stays in it, and a customer's leak has been metered."""
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def purge_expired(site: Site, dry_run: bool = False) -> list[Purged]:
             if not catalog.objects("WHERE kind = ? LIMIT 1", kind):
                 log.warning('[retention] names the kind "%s", which no object has. Check its spelling.', kind)
         # As in a run, readings expire by the last day that was run, so that an old history can still be studied.
-        day, rewritten = max(Days(lake).committed(), default=None), []
+        day, rewritten = Days(lake).last(), []
         if day and dry_run:
             hashes = purging.holding(catalog, (each["sha256"] for each in expired_deliveries(lake, day)))
             rewritten = [each for each in hashes if catalog.object(catalog.node(each).object).personal]

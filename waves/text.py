@@ -1,6 +1,7 @@
 """Makes names and replies fit for one line of a message."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 
 def printable(value: object, kept: str = "", mark: str = " ") -> str:
@@ -17,3 +18,8 @@ def few_names(names: Sequence[str], most: int, others: int = 0) -> str:
     """As "a, b and 3 more". `others` counts those that `names` already lacks."""
     more = len(names[most:]) + others
     return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    close = get_close_matches(name, list(known), n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""

@@ -19,9 +19,9 @@ from streaming.connections import LARGEST_MESSAGE
 from streaming.gateways.credentials import mqtt_password, mqtt_tls
 from streaming.gateways.forwarder import PATIENCE_S, Envelope, Forwarder
 from streaming.names import Names
+from waves.digests import digest
 from waves.site import Site
 from waves.site.gateways import MQTT_PASSWORD, Mqtt
-from waves.site.model import digest
 from waves.timeline import SECOND
 
 log = logging.getLogger(__name__)

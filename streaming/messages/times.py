@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streaming.messages.vocabulary import quoted
+from waves.arrays import Integers
 from waves.ingest.columns import Coded
-from waves.ingest.times import Integers, read_stamps
+from waves.ingest.times import read_stamps
 from waves.ingest.zones import offset_in
 from waves.site import Site
 from waves.timeline import FIRST_DAY, LAST_DAY, MILLISECOND, MINUTE, TIMESTAMP, spell_duration

@@ -22,7 +22,7 @@ from waves.rdf.mapping import observation_mapping
 from waves.rdf.rdsz import Codec, Event, Undecodable
 from waves.results import END
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import Span
 
 log = logging.getLogger(__name__)

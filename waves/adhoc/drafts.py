@@ -79,7 +79,7 @@ def _try(site: Site, draft: Draft, most_rows: int) -> Tried:
         raise error
     if not more.statements:
         raise InputError("there is nothing to try. Write a rule, or start from an example.")
-    if not (site.var / "lake" / "manifest.sqlite").exists():
+    if not site.manifest_file.exists():
         raise InputError("no day has been run yet, so there are no readings to try it on. Use waves run first.")
     name, last = next(reversed(more.statements.items()))
 

@@ -25,7 +25,7 @@ from waves.rdf.documents import read_quads
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.knowledge import KnowledgeBase
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import Calendar, spell_duration
 
 log = logging.getLogger(__name__)

@@ -27,7 +27,7 @@ from waves.report.outputs import plain_rows
 from waves.results import ALERTS, END, EXCLUSIONS, FAILURES, Alert, Results, combine
 from waves.serving.changes import fed_back
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 Gives = Literal["alerts", "exclusions", "results"]
 
@@ -117,7 +117,7 @@ def require_success(step: Step) -> None:
 def _lake_to_read(site: Site, day: date) -> Iterator[Lake]:
     """A site that has never been run has its exports read into a lake that is thrown away."""
     with tempfile.TemporaryDirectory(prefix="waves-") as scratch:
-        is_new = not (site.var / "lake" / "manifest.sqlite").exists()
+        is_new = not site.manifest_file.exists()
         with open_lake(replace(site, elsewhere=Path(scratch)) if is_new else site) as lake:
             if is_new:
                 ingest(lake, day)

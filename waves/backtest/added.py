@@ -7,9 +7,9 @@ from itertools import count
 
 import numpy as np
 
+from waves.arrays import Flags, Floats
 from waves.backtest.history import History
 from waves.backtest.leaks import Fate, Leak, why_apart
-from waves.detect.arrays import Flags, Floats
 from waves.results import Alert
 from waves.timeline import HOUR, Span
 

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from waves import clock
+from waves.arrays import Flags, Floats
 from waves.clock import Pace
 from waves.detect import LossDetector
-from waves.detect.arrays import Flags, Floats
 from waves.engines.duckdb import DuckDBEngine
 from waves.errors import InputError
 from waves.filters import build_graph
@@ -101,9 +101,9 @@ def _copy_of_lake(site: Site) -> Iterator[Lake]:
     with exclusive(copy.with_suffix(".lock"), "another back-test"):
         shutil.rmtree(copy, ignore_errors=True)
         try:
-            with exclusive(site.var / "run.lock", "a run on this site"):
-                if (site.var / "lake" / "manifest.sqlite").exists():
-                    _copy(site.var / "lake", copy / "lake")
+            with exclusive(site.run_lock, "a run on this site"):
+                if site.manifest_file.exists():
+                    _copy(site.lake_folder, copy / "lake")
             with open_lake(replace(site, elsewhere=copy)) as lake:
                 yield lake
         finally:

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from waves.arrays import Flags
 from waves.backtest.history import History
-from waves.detect.arrays import Flags
 from waves.results import Alert
 from waves.timeline import HOUR, Instant, Span
 

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from waves.arrays import Flags
 from waves.backtest.history import History
 from waves.detect import LossDetector
-from waves.detect.arrays import Flags
+from waves.digests import digest
 from waves.rdf.identifiers import Identifiers
 from waves.results import END, LOSSES, Alert
 from waves.site import Site
-from waves.site.model import digest
 from waves.timeline import HOUR, TIMESTAMP
 
 _HOURS_AT_ONCE = 2_000

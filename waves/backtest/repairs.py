@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from waves.arrays import Flags
 from waves.backtest.history import History
 from waves.backtest.leaks import LOGGED, Apart, Fate, Leak, why_apart
-from waves.detect.arrays import Flags
 from waves.errors import InputError
 from waves.ingest.registers import SECTOR, Register, read_registers
 from waves.results import Alert
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import DAY, FOREVER, Span
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from waves.errors import InputError
 from waves.ingest.registers import SECTOR, Register, read_registers, vocabulary, word_key
 from waves.ingest.spellings import MONTHS
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import FIRST_DAY, LAST_DAY
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from waves.lake import Lake, open_lake
 from waves.replay.backlog import first_stale_day
 from waves.serving.changes import undone_changes
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def water_balance(
         raise InputError(f"no such sector exists from {first} to {last}. Check the dates, and [sectors] in site.toml.")
     if len(periods_of(days, by)) * len({each.id for each in chosen}) > MAX_BALANCES:
         raise InputError(f"that is more than {MAX_BALANCES:,} balances. Use longer periods, fewer days, or --sector.")
-    if not (site.var / "lake" / "manifest.sqlite").exists():
+    if not site.manifest_file.exists():
         raise InputError(f"no day has been run. Use: waves run {site.folder} --day {first} --to {last} --engine duckdb")
     if (ledger := ledger or ledger_path(site)) is None:
         log.warning("There is no ledger. Put the volumes that no sensor measures in %s", site.folder / "balance.csv")

@@ -27,7 +27,7 @@ def _faults(site: Site, storage: Storage) -> Iterator[tuple[str, str]]:
         return
     if last and (lost := [each.key for each in last.files.values() if sizes.get(each.key) != each.size]):
         yield f"it has lost {min(lost)}" + f" and {len(lost) - 1:,} more" * (len(lost) > 1), _SYNC
-    if is_locked(site.var / "run.lock"):
+    if is_locked(site.run_lock):
         return
     if pair.lacks_copy():
         if last:

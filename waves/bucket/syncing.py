@@ -16,7 +16,6 @@ from waves.bucket.working_copy import (
     MANIFEST,
     Named,
     data_files,
-    folder_of,
     has_history,
     is_blank,
     stamps,
@@ -71,7 +70,7 @@ def synchronise(site: Site, keep: Side | None = None) -> tuple[Commit, int]:
         pair.pull(_required(Commit.read(pair.bucket), storage))
     elif keep == "here":
         if pair.lacks_copy():
-            raise InputError("it holds no whole lake to keep. Run waves lake sync with no option.", folder_of(site))
+            raise InputError("it holds no whole lake to keep. Run waves lake sync with no option.", site.lake_folder)
         pair.push(by_force=True)
     else:
         mended = pair.mend(last) if (last := pair.meet()) else 0
@@ -112,8 +111,8 @@ class Pair:
                 raise WavesError(f"{url} has the files of a lake, but has lost its {COMMIT}. {remedy}")
         elif last.id in self.record.commits:
             had_history = any(name.startswith(("readings/", "results/")) for name in last.files)
-            if had_history and not self.lacks_copy() and not has_history(folder_of(self._site)):
-                manifest = folder_of(self._site) / MANIFEST
+            if had_history and not self.lacks_copy() and not has_history(self._site.lake_folder):
+                manifest = self._site.lake_folder / MANIFEST
                 raise WavesError(f"{manifest} is lost or damaged. Run waves lake sync --keep bucket.")
         elif last.site != self._site.name:
             raise WavesError(f'{url} holds the lake of "{last.site}". Give each site its own [lake] url. {_CHOOSE}')
@@ -130,7 +129,7 @@ class Pair:
             raise WavesError(
                 f"{self.record.url} has lost the lake that was being read. Restore the site from a backup."
             )
-        elif last and CATALOG in last.files and not (folder_of(self._site) / CATALOG).exists():
+        elif last and CATALOG in last.files and not (self._site.lake_folder / CATALOG).exists():
             with self._transfer() as transfer:
                 transfer.mend(last, [CATALOG])
         return last
@@ -142,7 +141,7 @@ class Pair:
 
     def mend(self, commit: Commit) -> int:
         """A raw file that a purge has rewritten since the commit is not damaged, and must not come back."""
-        lake = folder_of(self._site)
+        lake = self._site.lake_folder
         named = Named(lake / MANIFEST, lake / CATALOG)
         names = [name for name, each in commit.files.items() if name in named and named.is_current(name, each.sha256)]
         with self._transfer() as transfer:

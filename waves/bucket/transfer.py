@@ -10,7 +10,7 @@ from pathlib import Path
 from waves import clock
 from waves.bucket.client import Bucket, BucketFailure
 from waves.bucket.records import FILES, SLICES, Commit, Record, Seen, Stored, generation_of
-from waves.bucket.working_copy import CATALOG, DATABASES, MANIFEST, Named, copy_database, data_files, folder_of, stamps
+from waves.bucket.working_copy import CATALOG, DATABASES, MANIFEST, Named, copy_database, data_files, stamps
 from waves.errors import WavesError
 from waves.files import flush_entries, sha256_of, unique_name
 from waves.progress import progress
@@ -26,7 +26,7 @@ class Transfer:
 
     def __init__(self, site: Site, bucket: Bucket, record: Record, scratch: Path) -> None:
         self._site, self._bucket, self._record, self._scratch = site, bucket, record, scratch
-        self._lake = folder_of(site)
+        self._lake = site.lake_folder
 
     def push(self, last: Commit | None) -> bool:
         """Upload, commit, and then delete. False, with the bucket's lake unchanged, if `last` is no longer the last."""

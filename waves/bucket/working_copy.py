@@ -17,25 +17,21 @@ MANIFEST, CATALOG = DATABASES = "manifest.sqlite", "catalog.sqlite"
 _SHELVES = "raw", "readings", "customers", "results"
 
 
-def folder_of(site: Site) -> Path:
-    return site.var / "lake"
-
-
 def data_files(site: Site) -> Iterator[str]:
     """All that is in the lake's folders, apart from drafts. The live archive, beside them, is not among it."""
-    lake = folder_of(site)
+    lake = site.lake_folder
     for folder, _, names in (each for shelf in lake.glob("*/") for each in os.walk(shelf, followlinks=True)):
         inside = Path(folder).relative_to(lake).as_posix()
         yield from (f"{inside}/{name}" for name in names if not name.startswith("."))
 
 
 def stamps(site: Site, *names: str) -> dict[str, tuple[int, ...]]:
-    return {name: stamp for name in names if (stamp := stamp_of(folder_of(site) / name))}
+    return {name: stamp for name in names if (stamp := stamp_of(site.lake_folder / name))}
 
 
 def is_blank(site: Site) -> bool:
     """Whatever reads a lake that is missing leaves empty databases."""
-    return not any(name.startswith(_SHELVES) for name in data_files(site)) and not has_history(folder_of(site))
+    return not any(name.startswith(_SHELVES) for name in data_files(site)) and not has_history(site.lake_folder)
 
 
 def has_history(lake: Path) -> bool:

@@ -93,7 +93,7 @@ def _airflow(site: Site) -> AirflowStatus:
 
 
 def _published(site: Site) -> date | None:
-    rows = rows_of(site.var / "journal.sqlite", "SELECT until FROM publication")
+    rows = rows_of(site.journal_file, "SELECT until FROM publication")
     return site.calendar.day_of(rows[0][0] - 1) if rows else None
 
 

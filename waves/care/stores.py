@@ -44,14 +44,10 @@ def rows_of(path: Path, query: str, *values: object) -> list[sqlite3.Row]:
         return store.execute(query, values).fetchall()
 
 
-def manifest_path(site: Site) -> Path:
-    return site.var / "lake" / "manifest.sqlite"
-
-
 @contextmanager
 def peek_lake(site: Site) -> Iterator[Lake]:
     with (
-        peek(manifest_path(site)) as manifest,
+        peek(site.manifest_file) as manifest,
         TemporaryDirectory(prefix="waves-") as scratch,
         open_duckdb(Path(scratch, "spill")) as db,
     ):
@@ -59,5 +55,5 @@ def peek_lake(site: Site) -> Iterator[Lake]:
 
 
 def last_day_run(site: Site) -> date | None:
-    rows = rows_of(manifest_path(site), "SELECT day FROM days ORDER BY day DESC LIMIT 1")
+    rows = rows_of(site.manifest_file, "SELECT day FROM days ORDER BY day DESC LIMIT 1")
     return date.fromisoformat(rows[0][0]) if rows else None

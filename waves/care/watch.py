@@ -76,7 +76,7 @@ class _Watch:
             stop.wait(min(max(_SECONDS_A_LOOK, (time.thread_time() - spent) / _BUSIEST), _SECONDS_A_REVIEW))
 
     def _look(self) -> None:
-        settings, journal = edits_of(self._site.folder), stamp_of(self._site.var / "journal.sqlite")
+        settings, journal = edits_of(self._site.folder), stamp_of(self._site.journal_file)
         if settings != self._settings:
             self._settings, self._review_at = settings, 0
             # The process that we run beside tells of the mistake.

@@ -18,7 +18,7 @@ from waves.timeline import MINUTE
 
 
 def shelf_of(site: Site) -> Path:
-    return site.var / "lake" / "raw"
+    return site.lake_folder / "raw"
 
 
 def path_of(site: Site, sha256: str) -> Path:

@@ -24,9 +24,9 @@ from waves.catalog.profiling import file_name
 from waves.catalog.retrieval import Unavailable, open_stored, readable_path
 from waves.catalog.store import Catalog, NotCatalogued
 from waves.confinement import confined, scratch_folder
+from waves.digests import digest
 from waves.errors import InputError
 from waves.rdf.identifiers import Identifiers
-from waves.site.model import digest
 
 # Raise it when a writer changes what it writes.
 _WRITERS = 1

@@ -10,7 +10,7 @@ from waves.lake.store import RESULTS
 
 def hash_new_parquet(catalog: Catalog, manifest: sqlite3.Connection) -> None:
     """And forget the files that were replaced. Results are committed a folder at a time."""
-    lake, known = catalog.site.var / "lake", {path for (path,) in catalog.db.execute("SELECT path FROM parquet_hashes")}
+    lake, known = catalog.site.lake_folder, {path for (path,) in catalog.db.execute("SELECT path FROM parquet_hashes")}
     readings = {path for (path,) in manifest.execute("SELECT path FROM reading_files")}
     folders = {f"{RESULTS}/{name}" for (name,) in manifest.execute("SELECT DISTINCT folder FROM days")}
     places = {path: _folder(path) for path in known - readings}

@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Any
 
 from waves import clock
@@ -116,14 +115,10 @@ class Catalog:
         self.db.execute("INSERT INTO events (at, author, action, object, node, detail) VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
-def catalog_path(site: Site) -> Path:
-    return site.var / "lake" / "catalog.sqlite"
-
-
 @contextmanager
 def open_catalog(site: Site) -> Iterator[Catalog]:
     """It waits for no run."""
-    with closing(open_sqlite(catalog_path(site), "catalog")) as db:
+    with closing(open_sqlite(site.catalog_file, "catalog")) as db:
         # What a purge deletes must not linger in the file's free pages.
         db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
         # A long transaction that spilled to the file would shut readers out until its end.

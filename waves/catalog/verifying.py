@@ -71,7 +71,7 @@ def verify(site: Site) -> Verdict:
             with open_catalog(site) as catalog:
                 verdict.faults += _catalog_faults(catalog)
                 named = _check_raw_files(verdict, site, manifest, catalog)
-                hashes = {site.var / "lake" / path: each for path, each in hashes_of_parquet(catalog).items()}
+                hashes = {site.lake_folder / path: each for path, each in hashes_of_parquet(catalog).items()}
             verdict.unnamed = [_shown(site, file) for file in shelved if file.name not in named and file.exists()]
         except (WavesError, sqlite3.DatabaseError) as error:
             cause = str(error).removesuffix(". Restore it from a backup.").rpartition("cannot be opened: ")[2]
@@ -145,7 +145,7 @@ def _check_parquet(verdict: Verdict, site: Site, manifest: sqlite3.Connection, h
 
 def _committed(site: Site, manifest: sqlite3.Connection, hashed: Iterable[Path]) -> dict[Path, list[str]]:
     """Each file of readings or results, with its days. Every commit has the sectors' days, if there are sectors."""
-    lake, files = site.var / "lake", {}
+    lake, files = site.lake_folder, {}
     held = defaultdict(set)
     for file in hashed:
         held[file.parent].add(file)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from waves import clock
 from waves.database import open_sqlite
+from waves.digests import digest
 from waves.errors import WavesError
 from waves.ingest.copies import holding_copies
 from waves.site import Site
 from waves.site.collect import Collect
-from waves.site.model import digest
 from waves.timeline import MINUTE
 
 log = logging.getLogger(__name__)

@@ -56,7 +56,7 @@ def feedback_change(site: Site, change_id: str) -> FeedbackChange | None:
 
 
 def _journal(site: Site) -> closing[sqlite3.Connection]:
-    return closing(open_sqlite(site.var / "journal.sqlite", "journal"))
+    return closing(open_sqlite(site.journal_file, "journal"))
 
 
 def _change(site: Site, journal: sqlite3.Connection, row: sqlite3.Row) -> FeedbackChange:

@@ -28,7 +28,7 @@ _LOOK_BACK = 3 * DAY
 
 def post_urgent(outbox: Outbox, site: Site) -> None:
     readers = readers_of(site, "urgent")
-    if not readers or not (site.var / "journal.sqlite").exists():
+    if not readers or not site.journal_file.exists():
         return
     cases, fresh = _lately(site, {kind for reader in readers for kind in reader.wishes.urgent_kinds})
     for reader in readers:

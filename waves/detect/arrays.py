@@ -1,11 +1,8 @@
 """Operations on NumPy arrays that have one row a series."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Whole = NDArray[np.int64]
+from waves.arrays import Floats
 
 
 def push(history: Floats, newest: Floats | float) -> None:

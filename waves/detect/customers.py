@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
+from waves.arrays import Flags, Floats
 from waves.detect import packing
-from waves.detect.arrays import Flags, Floats
 from waves.detect.protocol import Detection
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import WAVES

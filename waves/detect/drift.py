@@ -5,7 +5,7 @@ docs/reference/health.md has the method.
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats, Whole
+from waves.arrays import Flags, Floats, Integers
 from waves.detect.roster import Network
 from waves.timeline import DAY, Instant
 
@@ -131,7 +131,7 @@ def _share(part: Floats, whole: Floats) -> Floats:
     return part / np.where(np.abs(whole) > 1e-6, whole, np.nan)
 
 
-def _medians(values: Floats, groups: Whole) -> Floats:
+def _medians(values: Floats, groups: Integers) -> Floats:
     """Each value's group's, where that has three: with two, nothing says which is right."""
     known = np.flatnonzero(~np.isnan(values))
     order = known[np.lexsort((values[known], groups[known]))]

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
+from waves.arrays import Flags
 from waves.detect import packing
-from waves.detect.arrays import Flags
 from waves.detect.checks import UNITS
 from waves.detect.drift import Drift
 from waves.detect.protocol import Detection

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from waves.detect.arrays import Flags
+from waves.arrays import Flags
 
 
 def pack(parts: Mapping[str, Any]) -> dict[str, pa.Array]:

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats
+from waves.arrays import Flags, Floats
 from waves.site import Sensor, Site
 from waves.site.model import tag_key
 from waves.site.settings import SensorEntry

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats, Whole
+from waves.arrays import Flags, Floats, Integers
 from waves.timeline import DAY, HOUR, Instant
 
 SYMPTOMS = ("range", "reversed", "filling", "zero", "frozen", "silent", "dip")
@@ -26,7 +26,7 @@ class Spells:
         self.longest = np.zeros(shape)
         self.longest_at = np.zeros(shape, dtype=np.int64)
 
-    def advance(self, shown: Floats, cleared: Flags, new_until: Whole, end: Instant) -> None:
+    def advance(self, shown: Floats, cleared: Flags, new_until: Integers, end: Instant) -> None:
         """`shown` has the hours to add. A spell that is neither shown nor cleared goes on as it is."""
         if (ended := cleared & (self.hours > 0)).any():
             self._learn(ended, new_until, end)
@@ -37,7 +37,7 @@ class Spells:
     def fade(self) -> None:
         self.habit *= _DAILY_MEMORY
 
-    def _learn(self, ended: Flags, new_until: Whole, end: Instant) -> None:
+    def _learn(self, ended: Flags, new_until: Integers, end: Instant) -> None:
         """What may have been a fault becomes a habit only if it comes back, as a weekend's shutdown does."""
         recurs = self.since - self.longest_at <= _RECURS_WITHIN
         is_sound = self.explained | ((self.since < new_until[:, None]) & ~self.faulty)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats
+from waves.arrays import Flags, Floats
 from waves.detect.roster import Network
 from waves.detect.spells import DIP, FILLING, FROZEN, RANGE, REVERSED, SILENT, ZERO, Spells
 from waves.timeline import DAY, HOUR, Instant

@@ -16,7 +16,7 @@ from waves.query.endpoints import Endpoints
 from waves.query.sharing import share_subplans
 from waves.rdf.knowledge import KnowledgeBase
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 
 def build_graph(

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from pyoxigraph import NamedNode
 
 from waves.detect.protocol import Detection
+from waves.digests import digest
 from waves.query.windows import MAX_RANGE
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.network import Fact, exclusion
 from waves.rdf.vocabulary import WAVES
 from waves.results import END, stamped
-from waves.site.model import digest
 from waves.timeline import ALWAYS, FOREVER, Calendar, Instant, Span
 
 _STATE = pa.schema(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
+from waves.digests import digest
 from waves.errors import InputError, WavesError
 from waves.filters.feedback import Change, Excluder, Exclusion
 from waves.filters.language.statements import Statement
@@ -14,7 +15,6 @@ from waves.query.windows import length_of, pane_length
 from waves.rdf.identifiers import Identifiers
 from waves.results import Results
 from waves.site import Site
-from waves.site.model import digest
 from waves.timeline import ALWAYS, DAY, Calendar, Instant
 
 

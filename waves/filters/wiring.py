@@ -51,8 +51,8 @@ from waves.query.streams import READINGS, Periodic, Uniform, reading_streams
 from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.vocabulary import QUDT_UNITS, WAVES
 from waves.site import Site
-from waves.site.model import did_you_mean
 from waves.summaries import Listing, Method, plan_clusters, plan_summary
+from waves.text import did_you_mean
 from waves.timeline import HOUR
 
 REQUIRED = ("counted-rate", "net-inflow", "night-flow")

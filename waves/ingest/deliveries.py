@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from waves.digests import digest
 from waves.errors import InputError
 from waves.ingest.live_files import parse_live
 from waves.ingest.parse import Export, parse_export, sources_of
 from waves.lake import Lake
 from waves.lake.merge import merge_readings, series_ids
 from waves.site import Site
-from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 

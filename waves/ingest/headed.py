@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from waves.errors import InputError
 from waves.ingest.header import Header, looks_like_number
 from waves.ingest.headings import role_of, words_of
-from waves.site.model import did_you_mean, tag_key
+from waves.site.model import tag_key
+from waves.text import did_you_mean
 
 IN_SOURCES = "for this file, under [[sources]]"
 

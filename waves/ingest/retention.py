@@ -9,6 +9,7 @@ from functools import cache, partial
 import pyarrow as pa
 
 from waves import clock
+from waves.digests import digest
 from waves.errors import InputError
 from waves.ingest.copies import delete_copies, is_copy
 from waves.ingest.deliveries import parse_delivery
@@ -18,7 +19,6 @@ from waves.ingest.rewrites import is_rewritten, record_earlier_rewrites, rewriti
 from waves.lake import Lake
 from waves.lake.archive import archive_path, open_archive
 from waves.lake.store import CUSTOMERS
-from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 

@@ -54,6 +54,6 @@ def make_way(manifest: sqlite3.Connection, file: Path) -> bool:
 @contextmanager
 def manifest_of(site: Site) -> Iterator[sqlite3.Connection]:
     """It waits for no run. Where there has been none, it is an empty one that is not kept."""
-    path = site.var / "lake" / "manifest.sqlite"
+    path = site.manifest_file
     with closing(open_sqlite(path if path.exists() else Path(":memory:"), "manifest")) as manifest:
         yield manifest

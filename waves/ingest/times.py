@@ -10,12 +10,11 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from waves.arrays import Integers
 from waves.errors import InputError
 from waves.ingest.columns import Coded, Shaped
 from waves.ingest.spellings import MONTHS, SERIAL_DAYS, ZONE_MINUTES, match_stamp
 from waves.timeline import DAY, FIRST_DAY, HOUR, LAST_DAY, MILLISECOND, MINUTE, SECOND, Calendar
-
-Integers = NDArray[np.int64]
 
 _NONE = np.iinfo(np.int64).min
 _SERIAL_1970 = 25_569

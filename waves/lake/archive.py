@@ -133,7 +133,7 @@ def unpack(packed: bytes) -> pa.Table:
 
 
 def archive_path(site: Site) -> Path:
-    return site.var / "lake" / "live.sqlite"
+    return site.lake_folder / "live.sqlite"
 
 
 @contextmanager

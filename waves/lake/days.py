@@ -11,10 +11,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from waves.digests import digest
 from waves.files import flush, stamp_of, unique_name
 from waves.lake.store import RESULTS, Lake
 from waves.results import ALERTS, END, FAILURES, Alert, Results
-from waves.site.model import digest
 from waves.timeline import ONE_DAY, TIMESTAMP, Instant, Span
 
 ALERT_COLUMNS = [field.name for field in fields(Alert)]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 
+from waves.arrays import Flags, Integers
 from waves.lake.spool import Columns
 from waves.lake.store import Lake
 from waves.site import Sensor
@@ -18,8 +18,6 @@ from waves.timeline import FOREVER, HOUR, Span
 _LONGEST_OMISSION = 6 * HOUR
 # A day, in microseconds, fits in so many bits.
 _BITS = 37
-
-Whole = NDArray[np.int64]
 
 
 def live_deliveries(lake: Lake, day: date) -> list[int]:
@@ -37,7 +35,7 @@ class Owners:
             number: [match.sensor for match in match_tag(lake.site, tag, unit)] for number, tag, unit, _ in self._rows
         }
 
-    def during(self, day: Span) -> tuple[Whole, NDArray[np.bool_]]:
+    def during(self, day: Span) -> tuple[Integers, Flags]:
         """By the id of a series: the id of its sensor's first series, and whether it gives volumes."""
         owner = np.arange(max(self._sensors, default=0) + 1)
         is_volume, first = np.zeros(len(owner), bool), dict[str, int]()
@@ -79,9 +77,9 @@ class Stretches:
     """Those of one day. Each bound is a key: the owner, and below it the time since midnight."""
 
     day: Span
-    owner: Whole
-    starts: Whole
-    ends: Whole
+    owner: Integers
+    starts: Integers
+    ends: Integers
 
     @classmethod
     def of(cls, exported: Iterable[Columns], day: Span, owners: Owners) -> "Stretches":
@@ -111,16 +109,16 @@ class Stretches:
         ends = (present << _BITS) + last[present], ((whose << _BITS) + since + margin[whose])[is_outage]
         return cls(day, owner, np.sort(np.concatenate(starts)), np.sort(np.concatenate(ends)))
 
-    def cover(self, readings: Columns) -> NDArray[np.bool_]:
+    def cover(self, readings: Columns) -> Flags:
         keys = _keys(readings, self.owner, self.day)
         return np.asarray(np.searchsorted(self.starts, keys, "right") > np.searchsorted(self.ends, keys, "left"))
 
 
-def _keys(readings: Columns, owner: Whole, day: Span) -> Whole:
+def _keys(readings: Columns, owner: Integers, day: Span) -> Integers:
     return np.asarray((owner[readings["series"]] << _BITS) + (readings["time"] - day.start))
 
 
-def _paces(extent: Whole, count: Whole, whose: Whole, holes: Whole) -> Whole:
+def _paces(extent: Integers, count: Integers, whose: Integers, holes: Integers) -> Integers:
     """Each sensor's mean gap outside its holes, or the shortest of those if it has nothing else. 0 if it has none."""
     gaps = count - 1 - np.bincount(whose, minlength=len(count))
     in_holes, shortest = np.zeros(len(count), np.int64), np.full(len(count), FOREVER)

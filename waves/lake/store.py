@@ -55,7 +55,7 @@ class Lake:
 
     @property
     def folder(self) -> Path:
-        return self.site.var / "lake"
+        return self.site.lake_folder
 
     def raw_file(self, sha256: str) -> Path:
         return self.folder / "raw" / sha256[:2] / sha256
@@ -104,7 +104,7 @@ def open_lake(site: Site) -> Iterator[Lake]:
         scratch = site.var / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
-        path = site.var / "lake" / "manifest.sqlite"
+        path = site.manifest_file
         if not path.exists() and any((path.parent / shelf).exists() for shelf in (NETWORK, RESULTS)):
             raise WavesError(f"{path} is missing. Restore it from a backup, or move {path.parent} away to start anew.")
         with (
@@ -120,7 +120,7 @@ def open_lake(site: Site) -> Iterator[Lake]:
 
 @contextmanager
 def holding(site: Site) -> Iterator[None]:
-    with exclusive(site.var / "run.lock", "another run on this site"):
+    with exclusive(site.run_lock, "another run on this site"):
         finish_restore(site.folder)
         yield
 
@@ -128,7 +128,7 @@ def holding(site: Site) -> Iterator[None]:
 @contextmanager
 def read_lake(site: Site) -> Iterator[Lake]:
     """For what cannot wait for a run. A file may then be swept away before it is read, and the reader tries again."""
-    manifest = open_sqlite(site.var / "lake" / "manifest.sqlite", "manifest")
+    manifest = open_sqlite(site.manifest_file, "manifest")
     with closing(manifest), TemporaryDirectory(prefix="waves-") as scratch, open_duckdb(Path(scratch, "spill")) as db:
         if site.settings.sensors.keys() - {name for (name,) in manifest.execute("SELECT id FROM sensors")}:
             _register_sensors(site, manifest)
@@ -156,7 +156,7 @@ def knowledge_without_lake(site: Site) -> KnowledgeBase:
 def numbers_without_lake(site: Site) -> dict[str, int]:
     """For what must neither wait for a run nor write. New sensors get the numbers that a run would give them."""
     numbers: dict[str, int] = {}
-    if (path := site.var / "lake" / "manifest.sqlite").exists():
+    if (path := site.manifest_file).exists():
         with closing(open_sqlite(path, "manifest")) as manifest:
             numbers = dict(manifest.execute("SELECT id, number FROM sensors").fetchall())
     new = (name for name in site.settings.sensors if name not in numbers)

@@ -40,7 +40,7 @@ def enter_alerts(catalog: Catalog, lake: Lake, replaced: Sequence[Node], has_liv
     marks = Marks(catalog)
     waiting = {*(marks.get("unpublished") or ())}
     waiting.update(name for (name,) in catalog.db.execute(_RESTING_ON, (json.dumps([each.id for each in replaced]),)))
-    if not (lake.site.var / "journal.sqlite").exists():
+    if not lake.site.journal_file.exists():
         return
     with open_journal(lake.site) as journal:
         end = journal.revision().alerts

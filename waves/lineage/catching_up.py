@@ -42,8 +42,8 @@ def catalogued(site: Site) -> Iterator[Catalog]:
     """The catalog, with all that the lake has. It never waits for a run, which catalogues its own work."""
     with open_catalog(site) as catalog:
         if _is_behind(catalog):
-            with told(), suppress(Timeout), FileLock(site.var / "run.lock", timeout=0), ExitStack() as held:
-                has_lake = (site.var / _RECORDS[0]).exists()
+            with told(), suppress(Timeout), FileLock(site.run_lock, timeout=0), ExitStack() as held:
+                has_lake = site.manifest_file.exists()
                 _catch_up(catalog, held.enter_context(read_lake(site)) if has_lake else None)
         hide_files(catalog)
         yield catalog

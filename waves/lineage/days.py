@@ -9,6 +9,7 @@ from typing import Any
 
 from waves.catalog import Catalog, Node, Profile
 from waves.catalog.entering import add_version
+from waves.digests import digest
 from waves.lake import Days, Lake
 from waves.lake.days import committed_at
 from waves.lineage.exports import export_of
@@ -18,7 +19,6 @@ from waves.lineage.profiles import dated
 from waves.lineage.readings import readings_of
 from waves.lineage.recipes import Recipe, Recipes
 from waves.runs import RecordedRun
-from waves.site.model import digest
 from waves.timeline import FOREVER, ONE_DAY
 
 _DAYS_AT_ONCE = 100

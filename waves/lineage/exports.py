@@ -13,13 +13,13 @@ from typing import Any
 from waves.catalog import Catalog, Node, Profile
 from waves.catalog.entering import add_version, restate
 from waves.catalog.model import Content
+from waves.digests import digest
 from waves.files import stamp_of
 from waves.lake import Lake
 from waves.lineage.marks import Marks
 from waves.lineage.privacy import claims_stored_tags, hide_new_customers
 from waves.lineage.profiles import LONGEST_TEXT, dated
 from waves.lineage.readings import count_readings, stored_series
-from waves.site.model import digest
 from waves.site.tags import match_tag
 
 _MEDIA_TYPES = {

@@ -13,8 +13,7 @@ from waves.timeline import Instant
 Json = dict[str, Any]
 
 _SPEC = "https://openlineage.io/spec"
-_VERSION = release()
-_PRODUCER = f"https://waves.example/waves-water/{_VERSION}"
+_PRODUCER = f"https://waves.example/waves-water/{release()}"
 _ENDINGS = {"done": "COMPLETE", "failed": "FAIL", "stopped": "ABORT"}
 _FACETS = {
     "nominalTime": ("1-0-1", "NominalTimeRunFacet"),
@@ -67,7 +66,7 @@ def _event(catalog: Catalog, run: RecordedRun, kind: str, at: Instant, error: st
     start, end, when = (calendar.local(each).isoformat() for each in (days.start, days.end, at))
     about_run = _facets(
         nominalTime={"nominalStartTime": start, "nominalEndTime": end},
-        processing_engine={"name": f"waves on {run.engine}", "version": _VERSION},
+        processing_engine={"name": f"waves on {run.engine}", "version": release()},
         errorMessage={"message": error, "programmingLanguage": "python"} if error else None,
     )
     about_job = _facets(

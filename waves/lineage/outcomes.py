@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from waves.digests import digest
 from waves.lake import Days, Lake
 from waves.lake.days import ALERT_COLUMNS
 from waves.lake.store import RESULTS
 from waves.results import END, FAILURES, SECTOR_DAYS, Alert
-from waves.site.model import digest
 from waves.timeline import DAY
 
 _DAMAGE = OSError, pa.ArrowInvalid

@@ -6,12 +6,12 @@ from pathlib import Path
 from waves.catalog import Catalog, Node, Profile
 from waves.catalog.contents import keep_bytes
 from waves.catalog.entering import add_version
+from waves.digests import digest
 from waves.files import encoding_of, stamp_of
 from waves.ingest.raw import name_in
 from waves.lake.store import late_stamps
 from waves.lineage.marks import Marks
 from waves.lineage.profiles import LONGEST_TEXT, names_a_customer
-from waves.site.model import digest
 
 _MEDIA_TYPES = {"toml": "application/toml", "csv": "text/csv", "json": "application/json", "ttl": "text/turtle"}
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from waves.digests import digest
 from waves.errors import InputError
 from waves.files import replacing, sha256_of
 from waves.lake import Days, Lake, Readings
@@ -27,7 +28,6 @@ from waves.locate.stored import file_name
 from waves.locate.verdict import verdict
 from waves.results import LOSSES, Alert, evidence
 from waves.site import Sector, Sensor, Site
-from waves.site.model import digest
 from waves.timeline import FOREVER, Instant, Span, days_between
 
 log = logging.getLogger(__name__)

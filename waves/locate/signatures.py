@@ -9,10 +9,10 @@ from zipfile import BadZipFile
 import numpy as np
 
 from waves.arrays import Floats
+from waves.digests import digest
 from waves.files import replacing
 from waves.locate.district import District
 from waves.locate.simulation import simulate
-from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 

@@ -3,10 +3,10 @@
 import json
 from contextlib import suppress
 
+from waves.digests import digest
 from waves.locate.location import Location
 from waves.results import Alert
 from waves.site import Site
-from waves.site.model import digest
 
 
 def file_name(alert: Alert) -> str:

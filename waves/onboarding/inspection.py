@@ -26,9 +26,8 @@ from waves.onboarding.words import names_nothing
 from waves.onboarding.writing import sensor_line, toml_value
 from waves.progress import progress
 from waves.site import Sector, Site
-from waves.site.model import did_you_mean
 from waves.site.tags import match_tag, nearest_sensor
-from waves.text import printable
+from waves.text import did_you_mean, printable
 from waves.timeline import DAY, HOUR, Span, spell_duration
 
 log = logging.getLogger(__name__)

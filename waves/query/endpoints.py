@@ -13,11 +13,12 @@ from pyoxigraph import QueryResultsFormat, QuerySolutions, parse_query_results
 
 from waves import clock
 from waves.background import in_background
+from waves.digests import digest
 from waves.errors import InputError, WavesError
 from waves.files import replacing
 from waves.site import Site
-from waves.site.model import did_you_mean, digest
 from waves.site.settings import Endpoint
+from waves.text import did_you_mean
 from waves.timeline import SECOND, spell_duration
 
 log = logging.getLogger(__name__)

@@ -29,7 +29,7 @@ from waves.rdf.identifiers import EVENT_NUMBERS, event_ids
 from waves.rdf.mapping import Absent, Column, RowMapping, Template, TermMap
 from waves.rdf.terms import Kind
 from waves.results import END, EVENT, START
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import TIMESTAMP, Instant, Span
 
 # Both paths need these.

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from waves.digests import digest
 from waves.query.algebra import Field, Group, Node, Project, Scan, Table, Var
 from waves.query.compile import Compiled, generate
 from waves.query.declined import Declined
 from waves.query.plan import Plan
 from waves.query.trees import in_scope, rewrite, variables_of, walk
-from waves.site.model import digest
 
 SHARED = "shared_"
 

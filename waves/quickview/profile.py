@@ -13,8 +13,8 @@ from waves.quickview.images.layout import CcdLines, ImageLayout
 from waves.quickview.tables import Channels, Code, Frame, Scrambler, Stitching
 from waves.site.consistency import Mistake
 from waves.site.load import load_table
-from waves.site.model import did_you_mean
 from waves.site.values import Table
+from waves.text import did_you_mean
 
 VERSION = 1
 Stage = Literal["synchronise", "descramble", "reed-solomon", "virtual-channels", "iq-stitch", "packets"]

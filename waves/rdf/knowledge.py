@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pyoxigraph import Literal, NamedNode, Quad, QuerySolutions, RdfFormat, Store, Triple, parse, serialize
 
+from waves.digests import digest
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.network import Fact, merge_names, renamed, site_documents, site_facts
 from waves.rdf.reasoning import (
@@ -26,7 +27,6 @@ from waves.rdf.terms import Kind, to_term
 from waves.rdf.vocabulary import OWL, PREFIXES, RDF, WAVES
 from waves.resources import ONTOLOGY
 from waves.site import Site
-from waves.site.model import digest
 from waves.timeline import ALWAYS, FOREVER, Span
 
 T = TypeVar("T", bound=Hashable)

@@ -6,13 +6,13 @@ from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
+from waves.digests import digest
 from waves.errors import InputError
 from waves.rdf.documents import line_of, read_quads
 from waves.rdf.identifiers import Identifiers, sensor_slug
 from waves.rdf.terms import Term
 from waves.rdf.vocabulary import PREFIXES, QUDT, QUDT_UNITS, RDF, RDFS, SOSA, SSN, WAVES
 from waves.site import Sector, Sensor, Site
-from waves.site.model import digest
 from waves.timeline import Span
 
 Fact = tuple[Triple, Span]

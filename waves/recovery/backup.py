@@ -45,7 +45,7 @@ def back_up(folder: Path, shelf: Path, keep: int | None = None) -> Backup:
         backup = Backup(draft, name, clock.now())
         mirror = _Mirror(folder, backup, _last(shelf, name))
         mirror.copy_files("Copying the site")
-        with exclusive(site.var / "run.lock", "the run on this site"):
+        with exclusive(site.run_lock, "the run on this site"):
             finish_restore(folder)
             backup.faults += _bring_lake(site)
             backup.made_at = clock.now()

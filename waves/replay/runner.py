@@ -9,6 +9,7 @@ from itertools import pairwise
 import pyarrow as pa
 
 from waves.clock import Clock, Pace
+from waves.digests import digest
 from waves.engines import Engine, Replay
 from waves.engines.duckdb import DuckDBEngine
 from waves.errors import InputError
@@ -19,7 +20,6 @@ from waves.replay.backlog import cut_of, first_stale_day, inputs_of
 from waves.replay.slices import even_slices, large_slices
 from waves.replay.summaries import summarise
 from waves.results import ALERTS, SECTOR_DAYS, Results, combine, conform, ending_in
-from waves.site.model import digest
 from waves.timeline import DAY, FOREVER, HOUR, ONE_DAY, Instant, Span, days_between
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ from threading import Lock
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
+from waves.digests import digest
 from waves.errors import WavesError
 from waves.files import replacing
-from waves.site.model import digest
 
 # The greatest rises come first. A thousand sectors would be twenty pages, and slow to print.
 PRINTED_NIGHTS = 100

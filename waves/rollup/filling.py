@@ -8,6 +8,7 @@ from itertools import groupby
 import pyarrow as pa
 
 from waves.database import sql, transaction
+from waves.digests import digest
 from waves.filters.rules import rule_table
 from waves.lake import Days, Lake
 from waves.lake.days import COMMIT
@@ -16,7 +17,6 @@ from waves.rdf.identifiers import Identifiers
 from waves.results import END, SECTOR_DAYS, conform
 from waves.rollup.store import Kind, Rollup, SectorDay, day_of, number_of
 from waves.site import Site
-from waves.site.model import digest
 from waves.timeline import HOUR, ONE_DAY, TIMESTAMP, days_between
 
 SENSOR_HOURS = rule_table("sensor-hours")
@@ -37,7 +37,7 @@ def fill(site: Site, rollup: Rollup) -> Iterator[int]:
         copy.execute("PRAGMA journal_mode = WAL")
         copy.execute("PRAGMA synchronous = NORMAL")
         copy.execute("PRAGMA secure_delete = FAST")
-        customers = {sensor.id for sensor in site.sensors if sensor.entry.customer}
+        customers = site.customers
         with transaction(copy):
             _withhold(copy, customers)
         wanted, held = _versions(lake), dict(copy.execute("SELECT day, version FROM days"))
@@ -66,7 +66,7 @@ def _versions(lake: Lake) -> dict[int, str]:
     return {day: digest(commit, commits.get(day + 1)) for day, commit in commits.items()}
 
 
-def _withhold(copy: sqlite3.Connection, customers: set[str]) -> None:
+def _withhold(copy: sqlite3.Connection, customers: frozenset[str]) -> None:
     """A meter may be declared a customer's after its days were run. If that is taken back, all are copied again."""
     for number, kind, name in copy.execute("SELECT * FROM subjects WHERE kind <> 'sector'").fetchall():
         if kind == "sensor" and name in customers:

@@ -39,7 +39,7 @@ class Keeper:
 
     def follow(self, site: Site) -> None:
         """Begin to fill it if the lake has changed. Otherwise this costs two `stat` calls."""
-        mark = site, stamp_of(site.var / "lake" / "manifest.sqlite")
+        mark = site, stamp_of(site.manifest_file)
         with self._lock:
             is_busy = self._thread is not None and self._thread.is_alive()
             if mark[1] is None or is_busy or self._closing.is_set() or time.monotonic() < self._retry_at:

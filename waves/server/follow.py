@@ -31,8 +31,8 @@ _OBJECTS_A_LOOK = 100
 class Follower:
     def __init__(self, served: Served) -> None:
         self._served = served
-        self._journal = _Watch(served.site.var / "journal.sqlite", "journal")
-        self._catalog = _Watch(served.site.var / "lake" / "catalog.sqlite", "catalog", wait_ms=50)
+        self._journal = _Watch(served.site.journal_file, "journal")
+        self._catalog = _Watch(served.site.catalog_file, "catalog", wait_ms=50)
         self._catalog_seen: object = None
         self._catalog_trouble: str | None = None
         self._seen: object = None
@@ -89,7 +89,7 @@ class Follower:
         # The facts on a meter that has become a customer's must not stay public until the next run.
         is_complete = is_whole(site, store) and site.customers == self._customers
         # A run that has the lake will publish it, and the alerts must not wait for that.
-        if not is_complete and not is_held(site.var / "run.lock"):
+        if not is_complete and not is_held(site.run_lock):
             with open_lake(site) as lake:
                 load_lake(lake, store)
             is_complete = has_changed = True

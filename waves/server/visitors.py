@@ -12,10 +12,10 @@ from waves.access.rights import Person
 from waves.access.sessions import LIFETIME, person_of_session
 from waves.access.tokens import holder_of_token
 from waves.author import author
+from waves.digests import digest
 from waves.server.state import Hosted
 from waves.site import Site
 from waves.site.console import THIS_MACHINE
-from waves.site.model import digest
 from waves.timeline import SECOND
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from pyoxigraph import QuerySolutions, Triple
 
+from waves.digests import digest
 from waves.language import Language
 from waves.rdf.identifiers import Identifiers
 from waves.rdf.vocabulary import WAVES
@@ -17,7 +18,6 @@ from waves.serving.remote import RemoteStore
 from waves.serving.store import TripleStore
 from waves.serving.triage import Case
 from waves.site import Site
-from waves.site.model import digest
 
 _MOST_AMENDED = 2000
 

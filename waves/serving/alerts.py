@@ -15,7 +15,7 @@ from waves.serving.journal import open_journal
 from waves.serving.publish import published_store
 from waves.serving.triage import Case, triage
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 COLUMNS = (
     *("id", "kind", "sector", "sensor", "started_at", "detected_at", "ended_at"),

@@ -17,13 +17,13 @@ from pyoxigraph import NamedNode, QuerySolutions, Triple
 from waves.catalog import Catalog, Object, open_catalog
 from waves.catalog.global_graph import catalog_graph, collection_graph, similarity_graph, thesaurus_graph
 from waves.catalog.graph import Describer
+from waves.digests import digest
 from waves.errors import WavesError
 from waves.rdf.identifiers import Identifiers
 from waves.serving.owner import turn
 from waves.serving.privacy import customers_twin
 from waves.serving.store import TripleStore
 from waves.site import Site
-from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 

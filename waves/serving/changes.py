@@ -14,7 +14,7 @@ from waves.rdf.network import Fact
 from waves.results import END, EXCLUSIONS
 from waves.serving.journal import open_journal
 from waves.site import Site
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import FOREVER, ONE_DAY
 
 
@@ -45,7 +45,7 @@ def _changes_in(lake: Lake) -> Iterator[Change]:
 
 
 def list_changes(site: Site) -> list[Change]:
-    if not (site.var / "journal.sqlite").exists():
+    if not site.journal_file.exists():
         return []
     with open_journal(site) as journal:
         return journal.changes()

@@ -8,11 +8,11 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from waves.digests import digest
 from waves.filters.watches import evidence_table
 from waves.lake import Days, Lake, Readings
 from waves.lake.days import Inputs
 from waves.results import END, LOSSES, Alert, evidence
-from waves.site.model import digest
 from waves.timeline import DAY, HOUR, ONE_DAY, Instant, Span, days_between
 
 # On other readings, the batch layer may need this much longer to find the same event.

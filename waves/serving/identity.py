@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from waves import clock
+from waves.digests import digest
 from waves.serving.records import Published
-from waves.site.model import digest
 from waves.timeline import DAY, HOUR, Span
 
 

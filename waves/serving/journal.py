@@ -216,5 +216,5 @@ def _text(note: str | None) -> str | None:
 
 @contextmanager
 def open_journal(site: Site) -> Iterator[Journal]:
-    with closing(open_sqlite(site.var / "journal.sqlite", "journal")) as connection:
+    with closing(open_sqlite(site.journal_file, "journal")) as connection:
         yield Journal(connection)

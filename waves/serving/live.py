@@ -20,7 +20,7 @@ class Fenced(WavesError):
 
 
 def last_publication(site: Site) -> Publication | None:
-    if not (site.var / "journal.sqlite").exists():
+    if not site.journal_file.exists():
         return None
     with open_journal(site) as journal:
         return journal.publication()

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import starmap
 
 from waves import clock
+from waves.digests import digest
 from waves.ingest import trim_archive
 from waves.lake import Days, Lake
 from waves.locate import locate
@@ -20,7 +21,6 @@ from waves.serving.journal import Journal, open_journal
 from waves.serving.news import circumstances, news_of
 from waves.serving.records import LAPSED, UNFOLLOWED, Publication, Published
 from waves.site import Site
-from waves.site.model import digest
 from waves.timeline import ALWAYS, ONE_DAY, Instant
 
 

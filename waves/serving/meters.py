@@ -9,7 +9,8 @@ from waves.serving.periods import read_end, read_start
 from waves.site import Site
 from waves.site.amendments import Amendment, amended, editing_amendments, in_force
 from waves.site.load import site_as_written
-from waves.site.model import did_you_mean, tag_key
+from waves.site.model import tag_key
+from waves.text import did_you_mean
 from waves.timeline import FOREVER, Span
 
 _LONGEST_NAME = 200

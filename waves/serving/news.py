@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import date
 
+from waves.digests import digest
 from waves.files import stamp_of
 from waves.lake import Days, Lake
 from waves.resources import release
 from waves.results import LOSSES
 from waves.serving.journal import Journal
-from waves.site.model import digest
 from waves.timeline import ALWAYS, FOREVER, ONE_DAY, Instant
 
 

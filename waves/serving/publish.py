@@ -9,6 +9,7 @@ from typing import Any
 
 from pyoxigraph import NamedNode, parse
 
+from waves.digests import digest
 from waves.errors import WavesError
 from waves.lake import Days, Lake, open_lake
 from waves.rdf.identifiers import Identifiers
@@ -27,7 +28,6 @@ from waves.serving.remote import outside_store
 from waves.serving.store import TripleStore, open_store
 from waves.serving.triage import triage
 from waves.site import Site
-from waves.site.model import digest
 from waves.timeline import ONE_DAY
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,6 @@ from waves.results import Alert
 from waves.timeline import DAY, HOUR, Instant, Span
 
 STATUSES = ("open", "acknowledged", "repaired", "dismissed")
-"""The kinds whose flow the network loses. A transfer stays in it, and a customer's leak has been metered."""
 UNFOLLOWED = 3 * DAY
 """After a publication the speed layer goes on from the batch layer's state, and no longer follows what that lacks."""
 LAPSED = "live_unfollowed"

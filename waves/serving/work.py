@@ -8,7 +8,8 @@ from waves.serving.journal import open_journal
 from waves.serving.periods import read_period
 from waves.serving.records import Work
 from waves.site import Site
-from waves.site.model import did_you_mean, tag_key
+from waves.site.model import tag_key
+from waves.text import did_you_mean
 from waves.timeline import DAY, Calendar, Span
 
 # A mistyped year must not hide a sector's bursts for good.

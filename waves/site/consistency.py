@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from waves.site.model import Sector, Sensor, Site, did_you_mean
+from waves.site.model import Sector, Sensor, Site
+from waves.text import did_you_mean
 
 KeyPath = tuple[str | int, ...]
 Mistake = tuple[KeyPath, str]

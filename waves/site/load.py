@@ -16,9 +16,10 @@ from waves.errors import InputError
 from waves.files import read_text, stamp_of
 from waves.site.amendments import AMENDMENTS, with_amendments
 from waves.site.consistency import KeyPath, Mistake, mistakes
-from waves.site.model import Site, did_you_mean
+from waves.site.model import Site
 from waves.site.settings import SensorEntry, Settings
 from waves.site.swap import finish_restore
+from waves.text import did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
 

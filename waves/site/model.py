@@ -1,17 +1,16 @@
 """A validated site. Sensors and sectors are lists of entries, each valid for a period."""
 
-import hashlib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
+from waves.digests import digest
 from waves.site.holidays import holidays_in, holidays_of
 from waves.site.settings import Dated, SectorEntry, SensorEntry, Settings
 from waves.timeline import ALWAYS, FOREVER, Calendar, Instant, Span, instant
@@ -27,15 +26,6 @@ _UNDATED = Span()
 def tag_key(tag: str) -> str:
     """What is left of a name once case, spaces and Unicode form are ignored."""
     return "".join(unicodedata.normalize("NFKC", tag).casefold().replace("\0", "").split())
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    close = get_close_matches(name, list(known), n=1)
-    return f' Did you mean "{close[0]}"?' if close else ""
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +88,26 @@ class Site:
     @property
     def var(self) -> Path:
         return self.elsewhere or self.folder / "var"
+
+    @property
+    def lake_folder(self) -> Path:
+        return self.var / "lake"
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.lake_folder / "manifest.sqlite"
+
+    @property
+    def catalog_file(self) -> Path:
+        return self.lake_folder / "catalog.sqlite"
+
+    @property
+    def journal_file(self) -> Path:
+        return self.var / "journal.sqlite"
+
+    @property
+    def run_lock(self) -> Path:
+        return self.var / "run.lock"
 
     @property
     def feeds_state(self) -> Path:

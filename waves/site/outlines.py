@@ -11,8 +11,9 @@ import numpy as np
 
 from waves.errors import InputError
 from waves.files import read_text
-from waves.site.model import Site, did_you_mean, tag_key
+from waves.site.model import Site, tag_key
 from waves.site.projection import Points, are_degrees, to_degrees
+from waves.text import did_you_mean
 
 MAX_BYTES = 50_000_000
 

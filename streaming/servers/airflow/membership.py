@@ -20,10 +20,10 @@ from streaming.servers.service import Service
 from streaming.servers.supervisor import Supervisor
 from waves.care.airflow import dag_id, health_at
 from waves.care.airflow_home import VERSION, Home, Member
+from waves.digests import digest
 from waves.errors import InputError, WavesError
 from waves.files import is_locked, replacing
 from waves.site import Site
-from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 

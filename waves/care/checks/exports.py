@@ -10,7 +10,7 @@ from functools import partial
 from waves import clock
 from waves.background import in_background
 from waves.care.findings import Finding, first_few
-from waves.care.stores import last_day_run, manifest_path, peek_lake, rows_of
+from waves.care.stores import last_day_run, peek_lake, rows_of
 from waves.collect import last_troubles
 from waves.collect.listing import check_folder
 from waves.collect.session import connect
@@ -71,10 +71,10 @@ def silence(site: Site) -> Iterator[Finding]:
 def set_aside(site: Site) -> Iterator[Finding]:
     """Files that were set aside"""
     whole, in_part = [], []
-    for number, name, problems, refused_by, bad_rows in rows_of(manifest_path(site), _SET_ASIDE):
+    for number, name, problems, refused_by, bad_rows in rows_of(site.manifest_file, _SET_ASIDE):
         line, cause = json.loads(problems)[0]
         if not refused_by:
-            listed = site.var / "lake" / "set-aside" / f"{number}.csv"
+            listed = site.lake_folder / "set-aside" / f"{number}.csv"
             problem = f"Rows of {name} were set aside: {bad_rows:,}."
             in_part.append(
                 Finding("set_aside", problem, f"See {listed}, and deliver them again if they count.", "note")
@@ -108,14 +108,14 @@ def _troubles(site: Site, server: Collect) -> list[str]:
 
 def _last_readings(site: Site, until: date) -> date | None:
     query = "SELECT day FROM reading_days WHERE day <= ? ORDER BY day DESC LIMIT 1"
-    rows = rows_of(manifest_path(site), query, str(until))
+    rows = rows_of(site.manifest_file, query, str(until))
     return date.fromisoformat(rows[0][0]) if rows else None
 
 
 def _has_unread(site: Site) -> bool:
     """Then it is a run that is lacking, and not the exports."""
     seen = {
-        name: int(stamp.split()[1]) for name, stamp, _ in rows_of(manifest_path(site), "SELECT * FROM inbox") if stamp
+        name: int(stamp.split()[1]) for name, stamp, _ in rows_of(site.manifest_file, "SELECT * FROM inbox") if stamp
     }
     for path in (path for place in (site.inbox, site.collected) for path in files_in(place, set())):
         with suppress(FileNotFoundError):

@@ -9,7 +9,7 @@ from waves.bucket import Bucket
 from waves.bucket.checking import bucket_faults
 from waves.care.feeds import feeds_database
 from waves.care.findings import Finding
-from waves.care.stores import manifest_path, peek
+from waves.care.stores import peek
 from waves.lake.store import NETWORK, RESULTS
 from waves.resources import SQL
 from waves.site import Site
@@ -29,7 +29,7 @@ _REMEDIES = {
 
 def formats(site: Site) -> Iterator[Finding]:
     """Stored formats"""
-    manifest = manifest_path(site)
+    manifest = site.manifest_file
     if not manifest.exists() and any((manifest.parent / shelf).exists() for shelf in (NETWORK, RESULTS)):
         yield Finding("store", f"{manifest} is missing.", _ANEW)
     for path, schema in _stores(site):

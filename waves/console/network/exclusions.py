@@ -22,7 +22,7 @@ class Excluded:
 
 def exclusions_of(site: Site) -> Mapping[str, Sequence[Excluded]]:
     """By sensor. Cheap until the journal changes."""
-    return _read(site, stamp_of(site.var / "journal.sqlite"))
+    return _read(site, stamp_of(site.journal_file))
 
 
 @latest

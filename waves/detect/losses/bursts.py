@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from waves.detect.arrays import Flags
+from waves.arrays import Flags
 from waves.detect.losses.neighbours import is_shared, source_of
 from waves.detect.losses.open_losses import Cause
 from waves.detect.losses.register import Register

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats, clip, push
+from waves.arrays import Flags, Floats
+from waves.detect.arrays import clip, push
 from waves.detect.losses.noise import OUTLIER
 
 HOURS = 96

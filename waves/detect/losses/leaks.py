@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats
+from waves.arrays import Flags, Floats
 from waves.detect.losses.open_losses import Cause
 from waves.detect.losses.register import Register
 from waves.detect.losses.state import Context, State

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats
+from waves.arrays import Flags, Floats
 
 _FEWEST_OTHERS = 2
 # A transfer's fall is as large as its rise, within this factor, and this many standard errors in its first hour.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from waves.detect.arrays import Floats, clip
+from waves.arrays import Floats
+from waves.detect.arrays import clip
 
 OUTLIER = 2.5
 """An hour further out than this many standard deviations teaches no more than one at that distance."""

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats
+from waves.arrays import Flags, Floats
 from waves.timeline import DAY, HOUR, Instant
 
 SLOTS = 16

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats
+from waves.arrays import Flags, Floats
 
 # How many days, and weeks, the shape remembers.
 _DAYS = 25

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from waves.detect.arrays import Flags
+from waves.arrays import Flags
 from waves.detect.losses.open_losses import Cause
 from waves.detect.losses.state import State
 from waves.results import Alert, evidence

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from waves.detect.arrays import Flags, Floats, clip
+from waves.arrays import Flags, Floats
+from waves.detect.arrays import clip
 from waves.detect.losses.bursts import SETTLING_HOURS, Bursts
 from waves.detect.losses.leaks import Leaks
 from waves.detect.losses.noise import OUTLIER

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from waves.arrays import Flags, Floats
 from waves.detect import packing
-from waves.detect.arrays import Flags, Floats
 from waves.detect.losses.forecast import Forecast
 from waves.detect.losses.noise import Noise
 from waves.detect.losses.open_losses import OpenLosses

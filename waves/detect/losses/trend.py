@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from waves.detect.arrays import Floats, push, quantile
+from waves.arrays import Floats
+from waves.detect.arrays import push, quantile
 
 NIGHTS = 35
 _LATEST, _USUAL, _EARLIER = slice(3), slice(10), slice(10, None)

@@ -13,7 +13,7 @@ from waves.errors import InputError
 from waves.feeds.language.statements import Statement
 from waves.feeds.language.translate import Translator
 from waves.feeds.language.words import mistake
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 MOST_CHARACTERS = 10_000_000
 MOST_TOKENS = 100_000

@@ -21,7 +21,7 @@ from waves.feeds.algebra import (
     subject,
 )
 from waves.feeds.language.words import mistake
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 # A stream or a predicate of the algebra, which may still hold the nodes below.
 Draft = Any

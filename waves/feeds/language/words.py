@@ -10,7 +10,7 @@ from lark import Token
 from waves.errors import InputError
 from waves.feeds.algebra import Date, FieldName, Position
 from waves.feeds.language.statements import Format, OutputKind, SourceKind
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import DAY, HOUR, MINUTE, SECOND, instant
 
 Meaning = TypeVar("Meaning")

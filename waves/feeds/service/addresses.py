@@ -4,12 +4,12 @@ from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 
+from waves.digests import digest
 from waves.errors import InputError
 from waves.feeds.acquisition import SourceSpec, check_source, source_key, without_secrets
 from waves.feeds.formats import check_options
 from waves.feeds.language.statements import CreateSource, Options, SourceKind
 from waves.feeds.service.settings import FeedsSettings
-from waves.site.model import digest
 
 _normalised = lru_cache(maxsize=50_000)(source_key)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal, Self
 
+from waves.digests import digest
 from waves.feeds.acquisition import without_secrets
 from waves.feeds.algebra import Collection, Filter, Join, Named, Source, Stream, Union
 from waves.feeds.language import parse_script
 from waves.feeds.language.statements import CreateFeed, CreateSource, Statement
 from waves.feeds.service.records import Actor, Kind
-from waves.site.model import digest
 from waves.timeline import Instant
 
 # Comments are matched too, so that a quote in one opens no text.

@@ -11,7 +11,7 @@ from waves.feeds.diffusion import Subscription
 from waves.feeds.language.statements import Output, Statement, Subscribe
 from waves.feeds.service.definitions import Definition, Shape, parsed
 from waves.feeds.service.records import COMMAND, Actor, Change, Forbidden, Unknown
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")

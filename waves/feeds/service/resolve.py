@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from waves.digests import digest
 from waves.feeds.acquisition import SourceSpec
 from waves.feeds.algebra import Collection, Filter, Join, Named, Source, Stream, Union, Window
 from waves.feeds.language.statements import CreateSource
 from waves.feeds.service.definitions import Definition
 from waves.feeds.service.directory import Directory
-from waves.site.model import digest
 
 Keys = frozenset[str]
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from waves.errors import InputError
 from waves.feeds.evaluation.matching.words import words_of
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 FIELDS = ("title", "category", "tag", "language", "name", "address")
 _SYNONYMS = {"lang": "language", "url": "address"}

@@ -15,7 +15,7 @@ from waves.feeds.evaluation import MOST_THREADS, Strategy
 from waves.feeds.service.registry import note_change
 from waves.site import Site
 from waves.site.load import first_mistake, load_table
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 # What reaches this machine's files, or holds a secret, takes the right to edit the settings' file.
 ADJUSTABLE = ("strategy", "threads", "refresh", "period", "budget", "parallel", "per_host", "allow_private", "keep")

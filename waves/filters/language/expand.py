@@ -9,7 +9,7 @@ from waves.filters.language.series import Series, sectors_of, unit_measure
 from waves.filters.language.statements import Alert, Figure, Limit, Measure
 from waves.rdf.vocabulary import ALERT_KINDS, PREFIXES, WAVES
 from waves.site import units
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import MINUTE, ONE_DAY, SECOND, Calendar, spell_duration
 
 CHECK_KINDS = ("pressure", "water_quality", "sensor_fault", "customer_leak", "rule")

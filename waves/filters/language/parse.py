@@ -30,7 +30,7 @@ from waves.query.streams import READINGS, Periodic, Uniform
 from waves.query.syntax.limits import MAX_RATIO
 from waves.query.windows import MAX_RANGE
 from waves.rdf.vocabulary import QUDT_UNITS
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import DAY, MINUTE
 
 MAX_CHARACTERS = 200_000

@@ -12,7 +12,8 @@ from waves.rdf.knowledge import KnowledgeBase
 from waves.rdf.mapping import RowMapping
 from waves.rdf.vocabulary import WAVES
 from waves.site import Sensor, Site, units
-from waves.site.model import did_you_mean, tag_key
+from waves.site.model import tag_key
+from waves.text import did_you_mean
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from waves.errors import InputError
 from waves.filters.language.statements import Word
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import parse_duration
 
 _WORD = re.compile(

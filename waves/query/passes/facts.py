@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from waves.digests import digest
 from waves.query.algebra import Bgp, Empty, Field, Node, Path, Pattern, Table, Values, Var
 from waves.query.declined import Declined
 from waves.query.passes.context import Context
@@ -13,7 +14,6 @@ from waves.query.sparql import SparqlWriter
 from waves.query.trees import join, properties_of, rewrite, variables_of
 from waves.rdf.knowledge import Solutions
 from waves.rdf.terms import Kind, column_value
-from waves.site.model import digest
 from waves.timeline import Span
 
 FACTS = "facts_"

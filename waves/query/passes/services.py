@@ -5,13 +5,13 @@ from typing import Any
 
 from pyoxigraph import BlankNode, NamedNode
 
+from waves.digests import digest
 from waves.errors import InputError
 from waves.query.algebra import UNIT, Node, Project, Service, Values
 from waves.query.endpoints import EndpointError
 from waves.query.passes.context import Context
 from waves.query.sparql import SparqlWriter
 from waves.query.trees import in_scope, rewrite, walk
-from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 

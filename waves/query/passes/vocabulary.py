@@ -13,7 +13,7 @@ from waves.query.syntax.functions import ARITIES, unknown_function
 from waves.query.trees import in_scope, rewrite, walk
 from waves.rdf.vocabulary import RDF, WAVES
 from waves.resources import ONTOLOGY
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import re
 
 from waves.query.algebra import Call, Var
 from waves.rdf.vocabulary import WAVES, XSD
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 TRIPLE_TIMESTAMP = "http://larkc.eu/csparql/sparql/jena/ext#timestamp"
 """The C-SPARQL engine's: the time of a triple, in milliseconds since 1970."""

@@ -11,7 +11,7 @@ from waves.errors import InputError
 from waves.query.algebra import Query
 from waves.query.syntax.limits import check_text, too_deep
 from waves.query.syntax.translate import Translator
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 
 _KEYWORDS = """
     SELECT CONSTRUCT DESCRIBE ASK PREFIX REGISTER FROM NAMED WINDOW STREAM WHERE OPTIONAL UNION MINUS GRAPH SERVICE

@@ -33,7 +33,7 @@ from waves.query.syntax.terms import at
 from waves.query.syntax.timestamps import only_from
 from waves.query.trees import in_each_graph, rewrite, variables_of
 from waves.rdf.vocabulary import WAVES
-from waves.site.model import did_you_mean
+from waves.text import did_you_mean
 from waves.timeline import parse_duration
 
 _REGISTER = re.compile(r"REGISTER\s+(QUERY|[RID]?STREAM)\s+(\S+)(?:\s+COMPUTED\s+EVERY\s+(.+))?\s+AS", re.I | re.S)

@@ -13,6 +13,7 @@ from waves import clock
 from waves.console.activity import SELDOM_SECONDS, LiveGap, live_gap
 from waves.console.alerts import board_for
 from waves.console.today import today_of
+from waves.digests import digest
 from waves.report.titles import title_of
 from waves.server.guard import Viewer, is_still_allowed
 from waves.server.protocol import Refused
@@ -20,7 +21,6 @@ from waves.server.screen import Screen
 from waves.server.state import Served, State
 from waves.serving.boards import Boards
 from waves.serving.cost import cost_of_water
-from waves.site.model import digest
 from waves.timeline import MINUTE
 
 router = APIRouter()

@@ -52,7 +52,7 @@ class AlertSource:
 
     @property
     def stamp(self) -> object:
-        return edits_of(self._site.folder), stamp_of(self._site.var / "journal.sqlite"), console_url(self._site)
+        return edits_of(self._site.folder), stamp_of(self._site.journal_file), console_url(self._site)
 
     def snapshot(self) -> Snapshot:
         """It fails while site.toml has a mistake, since that file may have just made a meter a customer's."""
@@ -64,7 +64,7 @@ class AlertSource:
 
 
 def _items(site: Site) -> tuple[Item, ...]:
-    if not (site.var / "journal.sqlite").exists():
+    if not site.journal_file.exists():
         return ()
     with open_journal(site) as journal:
         alerts = [each for each in journal.alerts() if each.verdict != "retracted" and not site.is_personal(each.alert)]

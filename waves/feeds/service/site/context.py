@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from waves import clock
 from waves.database import open_sqlite, transaction
+from waves.digests import digest
 from waves.feeds.formats import plain_text
 from waves.feeds.items import Item
 from waves.feeds.service.directory import Directory
@@ -22,7 +23,6 @@ from waves.feeds.service.site.pairing import Pairing
 from waves.feeds.service.store import Store
 from waves.serving.context import MOST_MENTIONS, context_path
 from waves.site import Site
-from waves.site.model import digest
 from waves.text import printable
 from waves.timeline import DAY
 

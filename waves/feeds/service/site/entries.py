@@ -15,13 +15,12 @@ from waves.catalog import Catalog, Profile, index, open_catalog
 from waves.catalog.entering import add_version, restate
 from waves.catalog.model import RAW
 from waves.catalog.naming import spelt
-from waves.catalog.store import catalog_path
+from waves.digests import digest
 from waves.errors import InputError, WavesError
 from waves.feeds.service.directory import Directory
 from waves.feeds.service.records import Actor, SourceRow
 from waves.feeds.service.site.context import SITE
 from waves.site import Site
-from waves.site.model import digest
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +44,7 @@ class _Record:
 def enter_feeds(site: Site, directory: Directory, seconds: float) -> bool:
     """Whether it had the time to finish. Another call goes on from there."""
     wanted, deadline = dict(_records(directory)), time.monotonic() + seconds
-    if not wanted and not catalog_path(site).exists():
+    if not wanted and not site.catalog_file.exists():
         return True
     with _opened(site) as catalog:
         said = {name: json.loads(properties) for name, properties, _ in catalog.db.execute(_LATEST)}
@@ -67,7 +66,7 @@ def enter_feeds(site: Site, directory: Directory, seconds: float) -> bool:
 
 def sources_revision(site: Site) -> int:
     """It grows when a source is described, tagged or untagged."""
-    if not catalog_path(site).exists():
+    if not site.catalog_file.exists():
         return 0
     with _opened(site) as catalog:
         query = "SELECT coalesce(max(revision), 0) FROM objects WHERE name GLOB ?"
@@ -82,7 +81,7 @@ class SourceFinder:
         self._found: dict[tuple[bool, str], set[str]] = {}
 
     def __call__(self, row: SourceRow, field: str | None, words: str) -> bool:
-        if field not in (None, "tag", "category") or not words.strip() or not catalog_path(self._site).exists():
+        if field not in (None, "tag", "category") or not words.strip() or not self._site.catalog_file.exists():
             return False
         if (term := (field is None, words.strip())) not in self._found:
             self._found[term] = self._search(*term)

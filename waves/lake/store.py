@@ -129,7 +129,11 @@ def holding(site: Site) -> Iterator[None]:
 def read_lake(site: Site) -> Iterator[Lake]:
     """For what cannot wait for a run. A file may then be swept away before it is read, and the reader tries again."""
     manifest = open_sqlite(site.manifest_file, "manifest")
-    with closing(manifest), TemporaryDirectory(prefix="waves-") as scratch, open_duckdb(Path(scratch, "spill")) as db:
+    with (
+        closing(manifest),
+        TemporaryDirectory(prefix="waves-") as scratch,
+        open_duckdb(Path(scratch, "spill"), len(site.sensors)) as db,
+    ):
         if site.settings.sensors.keys() - {name for (name,) in manifest.execute("SELECT id FROM sensors")}:
             _register_sensors(site, manifest)
         yield Lake(site, manifest, db, Path(scratch))

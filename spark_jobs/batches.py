@@ -12,12 +12,13 @@ from spark_jobs.seals import check_seal, seal
 from waves.files import flush, replacing
 from waves.filters import State, Step
 from waves.lake import Readings
+from waves.lake.readings import CODES
 from waves.rdf.identifiers import EVENT_EPOCH_MS, EVENT_NUMBERS
 from waves.results import Results
 from waves.timeline import Instant, Span
 
 SLICE_SCHEMA = (
-    "sensor string, time long, value double, quality string, measures string, "
+    "sensor string, time long, value double, quality byte, measures byte, "
     "since long, delivery int, duration double, number int"
 )
 _EVENT = f"CAST(CAST(time div 1000 - {EVENT_EPOCH_MS} AS DECIMAL(20, 0)) * {EVENT_NUMBERS} + number AS DECIMAL(20, 0))"
@@ -25,7 +26,14 @@ _EVENT = f"CAST(CAST(time div 1000 - {EVENT_EPOCH_MS} AS DECIMAL(20, 0)) * {EVEN
 
 def as_readings(slices: DataFrame) -> DataFrame:
     """Spark has no unsigned integers, and is slow at decimals. So an event's id is made only if a rule asks for it."""
-    return slices.selectExpr("*", f"{_EVENT} AS event")
+    columns = (_decoded(name) if name in CODES else name for name in slices.columns)
+    return slices.selectExpr(*columns, f"{_EVENT} AS event")
+
+
+def _decoded(column: str) -> str:
+    """Spark pushes a comparison into the branches, where it leaves one of numbers."""
+    branches = " ".join(f"WHEN {code} THEN '{word}'" for code, word in enumerate(CODES[column]))
+    return f"CASE {column} {branches} END AS {column}"
 
 
 class Batches:

@@ -38,6 +38,8 @@ from waves.timeline import Span
 log = logging.getLogger(__name__)
 
 _REMEDY = " Committed days are intact; run again."
+# Any first query spends seconds loading classes. This one does so while the rules compile, on the other core.
+_FIRST_QUERY = "SELECT id % 2, sum(id) FROM range(2) JOIN range(2) USING (id) GROUP BY 1"
 
 
 class SparkEngine:
@@ -48,8 +50,9 @@ class SparkEngine:
 
     def warm_up(self, site: Site) -> None:
         def start() -> None:
-            with logged_session(site, site.var, _REMEDY):
-                pass
+            with logged_session(site, site.var, _REMEDY) as spark:
+                if is_local(spark.sparkContext.master):
+                    spark.sql(_FIRST_QUERY).toArrow()
 
         self._starting = in_background(start)
 

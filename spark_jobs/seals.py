@@ -6,7 +6,7 @@ from pathlib import Path
 
 from waves.files import replacing
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 def seal(path: Path, record: Path) -> None:

@@ -40,6 +40,10 @@ _DEFAULTS = {
     "spark.sql.files.openCostInBytes": "256k",
     # With a partition a core there is nothing to adapt, and it plans each query again at every stage.
     "spark.sql.adaptive.enabled": "false",
+    # Without Hadoop's native library, the default one starts a process for each file of a checkpoint that it renames.
+    "spark.sql.streaming.checkpointFileManagerClass": (
+        "org.apache.spark.sql.execution.streaming.checkpointing.FileSystemBasedCheckpointFileManager"
+    ),
     # No table is stored, but Spark would make this folder where it is started, and misspell a path with a space.
     "spark.sql.warehouse.dir": f"file:{tempfile.gettempdir()}",
 }
@@ -51,7 +55,7 @@ _PATIENT_COMPILER = (
 )
 # The driver holds each table of facts several times over: in the plan, in tasks, and as a broadcast.
 _HEAP_MB, _SENSORS_A_MB = 2048, 300
-_COLLECTOR = "-XX:+UseParallelGC -XX:GCTimeRatio=4"
+_COLLECTOR = "-XX:+UseParallelGC -XX:GCTimeRatio=4 -XX:NewSize=680m"
 _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",

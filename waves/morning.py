@@ -62,9 +62,9 @@ def run(
         with step("ingest"):
             lake = held.enter_context(open_lake(site))
             held.enter_context(cataloguing(lake))
+            runner.warm_up(site)
             ingest(lake, last)
         with step("replay"):
-            runner.warm_up(site)
             graph = graph_of(lake)
             micro_batches = replay(lake, graph, first, last, runner, pace, slice_length)
         with step("publish"):

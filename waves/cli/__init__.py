@@ -1,5 +1,6 @@
 """The `waves` command. Results go to standard output, and all else to standard error."""
 
+import gc
 import io
 import logging
 import sys
@@ -112,6 +113,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
         # As standard error does, for a letter that the terminal lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # A fleet is millions of objects that live as long as the command, and by default Python keeps going over them.
+    gc.set_threshold(50_000)
     log = logging.getLogger("waves")
     handler = logging.StreamHandler()
     for name in _PACKAGES:

@@ -37,6 +37,8 @@ class Cleaner:
     scratch: Path
     hindsight: bool = False
     """Whether a reading may be judged by those of later hours and days, as in a file that is cleaned whole."""
+    counts: dict[date, int] = field(default_factory=dict)
+    """The readings that were delivered for each day cleaned so far."""
     _blocks: dict[Path, Span] = field(default_factory=dict)
 
     def query(self, span: Span) -> Query:
@@ -73,11 +75,12 @@ class Cleaner:
 
     def _clean(self, first: date, last: date) -> None:
         (folder := self.scratch / unique_name()).mkdir()
-        for number, group in enumerate(self.bindings.groups()):
-            self._clean_group(group, first, last, folder / str(number))
+        groups = enumerate(self.bindings.groups())
+        counts = [self._clean_group(group, first, last, folder / str(number)) for number, group in groups]
+        self.counts.update({day: sum(each.get(day, 0) for each in counts) for day in days_between(first, last)})
         self._blocks[folder] = self.calendar.span(first, last)
 
-    def _clean_group(self, bindings: Bindings, first: date, last: date, stem: Path) -> None:
+    def _clean_group(self, bindings: Bindings, first: date, last: date, stem: Path) -> dict[date, int]:
         db, calendar = self.db, self.calendar
         block, around = calendar.span(first, last), calendar.span(first - _CONTEXT, last + _CONTEXT * self.hindsight)
         deep = Span(calendar.midnight(calendar.day_of(around.start - _LONGEST_FROZEN)), around.start)
@@ -96,15 +99,19 @@ class Cleaner:
         self._make("frozen", sql("cleaning/frozen"), {**hindsight, "longest": _LONGEST_FROZEN})
         self._make("usual", sql("cleaning/usual"), hindsight)
         self._make("sound", sql("cleaning/sound"), hindsight)
-        self._make("judged", *self._on_measured("judged", bindings, block))
+        unsound = "SELECT DISTINCT entry FROM hours ANTI JOIN sound USING (entry, day) WHERE day BETWEEN ? AND ?"
+        doubted = bindings.only([entry for (entry,) in db.execute(unsound, [first, last]).fetchall()])
+        self._make("judged", *self._on_measured("judged", doubted, block))
         self._make("cadences", sql("cleaning/cadences"), {})
 
         parts: list[Query] = [(sql("cleaning/cleaned"), {}), self._on_measured("untouched", bindings, block)]
         for name, (query, parameters) in enumerate(parts):
             db.execute(f"COPY ({query}) TO $file (FORMAT parquet)", {**parameters, "file": f"{stem}-{name}"})
+        counts = dict(db.execute("SELECT day, sum(readings) FROM hours GROUP BY day").fetchall())
         for table in ("hours", "frozen", "usual", "sound", "judged", "cadences"):
             db.execute(f"DROP TABLE {table}")
         db.unregister("days")
+        return counts
 
     def _make(self, table: str, query: str, parameters: Mapping[str, object]) -> None:
         self.db.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS {query}", parameters)

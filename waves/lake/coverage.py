@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from urllib.parse import unquote
 
-from waves.database import sql
+from waves.database import as_written, sql
 from waves.lake.precedence import live_deliveries
 from waves.lake.readings import Readings
 from waves.lake.store import Lake
@@ -37,7 +37,8 @@ def day_coverage(lake: Lake, day: date) -> list[Coverage]:
     span = calendar.span(day)
     readings, parameters = Readings(lake).cleaned(calendar.span(day - ONE_DAY, day))
     query = f"WITH readings AS ({readings}) FROM ({sql('lake/coverage')})"
-    sent = {row[0]: row[1:] for row in lake.db.execute(query, {**parameters, "midnight": span.start}).fetchall()}
+    with as_written(lake.db):
+        sent = {row[0]: row[1:] for row in lake.db.execute(query, {**parameters, "midnight": span.start}).fetchall()}
 
     in_service: dict[str, list[Sensor]] = {}
     for sensor in sorted(lake.site.sensors, key=lambda each: each.period.start):

@@ -9,9 +9,14 @@ from waves.database import as_written, read_parquet
 from waves.lake.bindings import Bindings, Query
 from waves.lake.cleaning import Cleaner
 from waves.lake.shelves import SCHEMA
+from waves.lake.spool import QUALITIES
 from waves.lake.store import NETWORK, Lake
 from waves.rdf.identifiers import EVENT_NUMBERS
-from waves.timeline import Span
+from waves.site.units import STORED_UNITS
+from waves.timeline import Span, days_between
+
+CODES = {"quality": QUALITIES, "measures": tuple(STORED_UNITS)}
+"""The columns that `write` gives as a place in a list of words."""
 
 _FOR_RULES = "SELECT * EXCLUDE (raw, reason) FROM"
 
@@ -48,13 +53,19 @@ class Readings:
         self._lake.db.execute(f"CREATE OR REPLACE TEMP TABLE readings AS {_FOR_RULES} ({query})", parameters)
 
     def write(self, span: Span, path: Path) -> None:
-        """As Parquet. In place of its `event`, a reading has its sensor's `number`, which takes far less room."""
+        """As Parquet, with `CODES` for words, and the sensor's `number` in place of the far larger `event`."""
         query, parameters = self.cleaned(span)
-        rows = f"SELECT * EXCLUDE (raw, reason, event), (event % {EVENT_NUMBERS})::INT AS number FROM ({query})"
+        codes = ", ".join(f"enum_code({name}::ENUM{words})::TINYINT AS {name}" for name, words in CODES.items())
+        columns = f"* EXCLUDE (raw, reason, event) REPLACE ({codes}), (event % {EVENT_NUMBERS})::INT AS number"
+        rows = f"SELECT {columns} FROM ({query})"
         self._lake.db.execute(f"COPY ({rows}) TO $path (FORMAT parquet)", {**parameters, "path": str(path)})
 
     def count(self, span: Span) -> int:
         """Those that were delivered, not those that cleaning adds."""
+        calendar, cleaner = self._lake.site.calendar, self._lake.derived.get(Cleaner)
+        days = days_between(calendar.day_of(span.start), calendar.day_of(span.end - 1))
+        if cleaner and span == calendar.span(days[0], days[-1]) and cleaner.counts.keys() >= set(days):
+            return sum(cleaner.counts[day] for day in days)
         self.expose_span(Span(span.start - self.bindings.look_back, span.end))
         db = self._lake.db
         queries = (group.as_read(db, span) for group in self.bindings.groups())

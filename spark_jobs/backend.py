@@ -1,5 +1,6 @@
 """Runs a plan on Spark: its SQL, or else its windows in Oxigraph, spread over the executors (WAVES §4.9)."""
 
+import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,7 +33,10 @@ class SparkBackend:
     def run(self, sql: str, tables: Tables) -> pa.Table:
         self._register(tables)
         with _blaming_the_query():
-            return self.spark.sql(sql).toArrow()
+            rows = self.spark.sql(sql).toArrow()
+        # Py4J's proxies lie in cycles. Until they are collected, Java keeps the plan, with its copy of the facts.
+        gc.collect(1)
+        return rows
 
     def spread(self, job: Job) -> pa.Table:
         self._register(job.tables)

@@ -1,9 +1,11 @@
+import gc
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from py4j.finalizer import ThreadSafeFinalizer
 
 import spark_jobs
 from spark_jobs.batches import Batches
@@ -20,6 +22,7 @@ from tests.sites import (
     town_flows,
     works_readings,
 )
+from waves.engines import load_engine
 
 SLIDING = """
 PREFIX sosa: <http://www.w3.org/ns/sosa/>
@@ -158,3 +161,16 @@ def test_the_job_runs_under_spark_submit(tmp_path, monkeypatch):
     options = ["--master", "local[2]", "--conf", "spark.ui.enabled=false", "--conf", "spark.sql.shuffle.partitions=2"]
     subprocess.run([submit, *options, job, tmp_path, "--day", "2024-01-20", "--slice", "12h"], check=True, cwd=tmp_path)
     assert "Burst in sector North" in text_of(tmp_path / "var/reports/2024-01-20/index.html")
+
+
+def test_spark_is_left_no_plan_of_a_query_that_is_over(spark, tmp_path):
+    with load_engine("spark").backend(None, tmp_path) as backend:
+        gc.disable()
+        try:
+            held = []
+            for number in range(4):
+                backend.run(f"SELECT {number}", {})
+                held.append(len(ThreadSafeFinalizer.finalizers))
+        finally:
+            gc.enable()
+    assert held[-1] <= held[0]

@@ -112,6 +112,15 @@ def test_a_damaged_site_is_copied_and_told_and_costs_no_earlier_backup(cli, furn
     cli("lake", "verify", furnished)
 
 
+@pytest.mark.parametrize(
+    ("shelf", "harm", "problem"),
+    [("results", Path.unlink, "is missing"), ("results", spoil, "was altered"), ("readings", spoil, "was altered")],
+)
+def test_a_damaged_table_is_told(furnished, tmp_path, shelf, harm, problem):
+    harm(file := next(furnished.glob(f"var/lake/{shelf}/**/*.parquet")))
+    assert back_up(furnished, tmp_path / "shelf").faults == [f"{file.relative_to(furnished)} {problem}"]
+
+
 def test_places_that_are_refused(cli, furnished, tmp_path):
     backup = back_up(furnished, shelf := tmp_path / "shelf")
     other = make_site(tmp_path / "other", name="Other")

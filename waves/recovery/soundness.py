@@ -16,10 +16,25 @@ def gaps_in(backup: Backup) -> Iterator[str]:
     manifest, catalog = (backup.tree / _LAKE / f"{name}.sqlite" for name in ("manifest", "catalog"))
     if not manifest.exists() and f"{_LAKE}/{RESULTS}" in backup.folders:
         yield f"{_LAKE}/manifest.sqlite is missing"
-    named = [f"{_LAKE}/{path}" for (path,) in _rows(manifest, "SELECT path FROM reading_files")]
-    named += (f"{_LAKE}/{RESULTS}/{name}" for (name,) in _rows(manifest, "SELECT DISTINCT folder FROM days"))
-    yield from (f"{name} is missing" for name in named if name not in backup.files and name not in backup.folders)
+    yield from _parquet_gaps(backup, manifest, catalog)
+    yield from _raw_gaps(backup, manifest, catalog)
 
+
+def _parquet_gaps(backup: Backup, manifest: Path, catalog: Path) -> Iterator[str]:
+    named = {f"{_LAKE}/{path}" for (path,) in _rows(manifest, "SELECT path FROM reading_files")}
+    named |= {f"{_LAKE}/{RESULTS}/{name}" for (name,) in _rows(manifest, "SELECT DISTINCT folder FROM days")}
+    present = named & {*backup.files, *backup.folders}
+    yield from (f"{name} is missing" for name in sorted(named - present))
+    for path, sha256 in _rows(catalog, "SELECT path, sha256 FROM parquet_hashes ORDER BY path"):
+        # The catalog may still know files that a run has replaced.
+        if present & {name := f"{_LAKE}/{path}", name.rpartition("/")[0]}:
+            if not (entry := backup.files.get(name)):
+                yield f"{name} is missing"
+            elif entry.sha256 != sha256:
+                yield f"{name} was altered"
+
+
+def _raw_gaps(backup: Backup, manifest: Path, catalog: Path) -> Iterator[str]:
     hashes = _rows(manifest, "SELECT sha256 FROM deliveries WHERE sha256 <> ''")
     hashes += _rows(catalog, "SELECT sha256 FROM nodes WHERE sha256 <> '' AND purged_at IS NULL")
     rewritten = set(_rows(manifest, "SELECT sha256, kept_sha256 FROM rewrites"))

@@ -94,6 +94,20 @@ def test_results_stay_and_nothing_is_published_catalogued_or_copied_again(daily,
     assert (again.created_at, again.properties["results"]) == (known.created_at, known.properties["results"])
 
 
+def test_a_compacted_month_comes_back_from_a_backup_with_the_times_of_its_days(cli, daily, site, tmp_path):
+    def computed_at(folder):
+        (folder / "var/lake/catalog.sqlite").unlink()
+        with catalogued(waves.load_site(folder)) as catalog:
+            return [day_of(catalog, day).created_at for day in (date(2024, 1, 30), date(2024, 2, 3))]
+
+    tidied(site)
+    cli("backup", site, tmp_path / "shelf")
+    cli("restore", copy := tmp_path / "copy", tmp_path / "shelf")
+    assert len(january(copy)) == 1 and not faults(copy)
+    assert_same_results(daily, copy)
+    assert computed_at(copy) == computed_at(site)
+
+
 def test_a_reader_that_had_found_the_old_folders_follows_their_rows(daily, site, monkeypatch):
     read = Days._read
 

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from waves import clock
 from waves.digests import digest
 from waves.files import flush, stamp_of, unique_name
 from waves.lake.store import RESULTS, Lake
@@ -22,8 +23,8 @@ ROW_GROUP = 20_000
 COMMIT = "coalesce(moved_from, folder)"
 """SQL for a name that changes whenever a day is computed again, and not when it is compacted."""
 _COMMIT_DAY = """
-    INSERT OR REPLACE INTO days (day, folder, engine, follows, readings, settings, rules, lineage)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+    INSERT OR REPLACE INTO days (day, folder, engine, follows, readings, settings, rules, lineage, committed_at)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,10 @@ class Days:
                 pq.write_table(rows, folder / f"{table}.parquet", compression="zstd", row_group_size=ROW_GROUP)
         flush(folder)
 
-        manifest, calendar = self._lake.manifest, self._lake.site.calendar
+        manifest, calendar, now = self._lake.manifest, self._lake.site.calendar, clock.now()
         with self._lake.transaction():
             for day, inputs in days.items():
-                row = (str(day), name, engine, *vars(inputs).values(), inputs.lineage)
+                row = (str(day), name, engine, *vars(inputs).values(), inputs.lineage, now)
                 manifest.execute(_COMMIT_DAY, row)
                 manifest.execute("DELETE FROM alerts WHERE day = ?", (str(day),))
             # A day's rows come in time order, so the last word on each alert replaces the others.
@@ -180,7 +181,7 @@ class Days:
 
 
 def committed_at(lake: Lake, day: sqlite3.Row) -> Instant | None:
-    """When a row of `days` was computed, by the wall clock."""
+    """When a row of `days` was computed, by the wall clock. An older manifest leaves that to the folder."""
     if day["committed_at"]:
         return int(day["committed_at"])
     stamp = stamp_of(lake.folder / RESULTS / day["folder"])

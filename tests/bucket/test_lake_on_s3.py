@@ -71,6 +71,28 @@ def test_another_machine_goes_on_from_the_bucket_alone(cli, s3, tmp_path):
     assert not findings(second)
 
 
+def test_a_compacted_month_replaces_its_days_in_the_bucket(cli, s3, tmp_path):
+    first, local = s3.new_site(tmp_path / "first"), make_site(tmp_path / "local")
+    for each in (first, local):
+        deliver(each, town_flows("2024-01-29", "2024-02-07"))
+    for day in ("2024-01-30", "2024-01-31", "2024-02-07"):
+        run(first, day)
+    run(local, "2024-02-07")
+    assert commits(first)["2024-01-30"] == commits(first)["2024-01-31"]
+    assert_in_step(s3, first)
+    cli("lake", "sync", second := another_machine(first, tmp_path / "second"))
+    assert_same_results(local, second)
+
+
+def test_a_day_without_results_comes_back(cli, s3, tmp_path):
+    first = s3.new_site(tmp_path / "first", body="")
+    run(first, "2024-01-02")
+    assert not any(first.glob("var/lake/results/*/*"))
+    cli("lake", "sync", second := another_machine(first, tmp_path / "second"))
+    assert "2024-01-02" in commits(second)
+    cli("backup", second, tmp_path / "shelf")
+
+
 def test_only_what_is_new_is_sent_and_what_is_replaced_is_deleted(s3, site, monkeypatch):
     before, sent, upload = held_by(s3, site), [], Bucket.upload
     monkeypatch.setattr(Bucket, "upload", lambda self, file, key: (sent.append(key), upload(self, file, key)))

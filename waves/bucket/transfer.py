@@ -10,7 +10,16 @@ from pathlib import Path
 from waves import clock
 from waves.bucket.client import Bucket, BucketFailure
 from waves.bucket.records import FILES, SLICES, Commit, Record, Seen, Stored, generation_of
-from waves.bucket.working_copy import CATALOG, DATABASES, MANIFEST, Named, copy_database, data_files, stamps
+from waves.bucket.working_copy import (
+    CATALOG,
+    DATABASES,
+    MANIFEST,
+    Named,
+    copy_database,
+    data_files,
+    make_result_folders,
+    stamps,
+)
 from waves.errors import WavesError
 from waves.files import flush_entries, sha256_of, unique_name
 from waves.progress import progress
@@ -71,6 +80,7 @@ class Transfer:
         for name in set(data_files(self._site)) - commit.files.keys():
             (self._lake / name).unlink()
             record.files.pop(name, None)
+        make_result_folders(self._lake)
         for name, stamp in stamps(self._site, *commit.files.keys() & DATABASES).items():
             record.files[name] = Seen(stamp=stamp, sha256=commit.files[name].sha256)
         record.commits, record.is_partial, record.is_behind = [commit.id], False, False

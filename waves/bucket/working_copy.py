@@ -38,6 +38,12 @@ def has_history(lake: Path) -> bool:
     return bool(_rows(lake / MANIFEST, "SELECT 1 FROM deliveries UNION ALL SELECT 1 FROM days LIMIT 1"))
 
 
+def make_result_folders(lake: Path) -> None:
+    """A commit whose tables had no rows is an empty folder, which a bucket cannot hold."""
+    for (name,) in _rows(lake / MANIFEST, "SELECT DISTINCT folder FROM days"):
+        (lake / "results" / name).mkdir(parents=True, exist_ok=True)
+
+
 def copy_database(source: Path, target: Path) -> None:
     """As one transaction saw it. The target may be open elsewhere, as the console keeps it."""
     try:

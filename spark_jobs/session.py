@@ -55,7 +55,9 @@ _PATIENT_COMPILER = (
 )
 # The driver holds each table of facts several times over: in the plan, in tasks, and as a broadcast.
 _HEAP_MB, _SENSORS_A_MB = 2048, 300
-_COLLECTOR = "-XX:+UseParallelGC -XX:GCTimeRatio=4 -XX:NewSize=680m"
+_COLLECTOR = "-XX:+UseParallelGC -XX:GCTimeRatio=4"
+# A third of our least heap, from the start. In a smaller one it would leave the old generation no room.
+_YOUNG = "-XX:NewSize=680m"
 _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -112,10 +114,12 @@ def _start(own: dict[str, str], log_file: Path, threads: int | None, sensors: in
 
 
 def _driver(own: Mapping[str, str], sensors: int) -> dict[str, str]:
+    options = [_PATIENT_COMPILER]
     # Java does not start with two collectors.
-    collector = "" if re.search(r"-XX:\+Use\w+GC\b", own.get("spark.driver.extraJavaOptions", "")) else _COLLECTOR
+    if not re.search(r"-XX:\+Use\w+GC\b", own.get("spark.driver.extraJavaOptions", "")):
+        options += [_COLLECTOR] if "spark.driver.memory" in own else [_COLLECTOR, _YOUNG]
     heap = f"{_HEAP_MB + sensors // _SENSORS_A_MB}m"
-    return {"spark.driver.memory": heap, "spark.driver.defaultJavaOptions": f"{collector} {_PATIENT_COMPILER}".strip()}
+    return {"spark.driver.memory": heap, "spark.driver.defaultJavaOptions": " ".join(options)}
 
 
 def failure_of(error: Exception, log_file: Path) -> str:

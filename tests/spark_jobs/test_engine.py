@@ -1,4 +1,5 @@
 import gc
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from py4j.finalizer import ThreadSafeFinalizer
 
 import spark_jobs
 from spark_jobs.batches import Batches
+from spark_jobs.session import _driver
 from tests.sites import (
     COMMAND,
     WORKS,
@@ -23,6 +25,7 @@ from tests.sites import (
     works_readings,
 )
 from waves.engines import load_engine
+from waves.jars import java
 
 SLIDING = """
 PREFIX sosa: <http://www.w3.org/ns/sosa/>
@@ -174,3 +177,16 @@ def test_spark_is_left_no_plan_of_a_query_that_is_over(spark, tmp_path):
         finally:
             gc.enable()
     assert held[-1] <= held[0]
+
+
+@pytest.mark.parametrize(
+    ("own", "sensors", "heap_mb"),
+    [({}, 0, 2048), ({}, 900_000, 5048), ({"spark.driver.memory": "600m"}, 900_000, 600)],
+)
+def test_the_heap_grows_with_the_fleet_and_most_of_it_is_for_what_lasts(own, sensors, heap_mb):
+    settings = _driver(own, sensors) | own
+    options = [f"-Xmx{settings['spark.driver.memory']}", *settings["spark.driver.defaultJavaOptions"].split()]
+    printed = subprocess.run([java(), *options, "-XX:+PrintFlagsFinal", "-version"], capture_output=True, text=True)
+    heap, young = (int(re.search(rf" Max{part}Size += (\d+)", printed.stdout)[1]) for part in ("Heap", "New"))
+    assert heap / 2**20 == pytest.approx(heap_mb, abs=4)
+    assert young < 0.4 * heap

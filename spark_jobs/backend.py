@@ -32,13 +32,14 @@ class SparkBackend:
 
     def run(self, sql: str, tables: Tables) -> pa.Table:
         self._register(tables)
-        with _blaming_the_query():
-            rows = self.spark.sql(sql).toArrow()
-        # Py4J's proxies lie in cycles. Until they are collected, Java keeps the plan, with its copy of the facts.
-        gc.collect(1)
-        return rows
+        with _forgetting_plans(), _blaming_the_query():
+            return self.spark.sql(sql).toArrow()
 
     def spread(self, job: Job) -> pa.Table:
+        with _forgetting_plans():
+            return self._spread(job)
+
+    def _spread(self, job: Job) -> pa.Table:
         self._register(job.tables)
         job, placed = replace(job, tables={}), from_arrow_schema(_PLACED)
         # A chunk without events is evaluated too, so each has one row that belongs to no feed.
@@ -86,6 +87,15 @@ def _place(job: Job, feed: Feed, batches: Iterator[pa.RecordBatch]) -> Iterator[
         for number, keys in enumerate(needs):
             inside = events.filter((pc.field("key") >= keys.start) & (pc.field("key") < keys.end))
             yield from inside.append_column("chunk", pa.repeat(number, len(inside))).cast(_PLACED).to_batches()
+
+
+@contextmanager
+def _forgetting_plans() -> Iterator[None]:
+    """Py4J's proxies lie in cycles. Until they are collected, Java keeps the plan, with its copy of the facts."""
+    try:
+        yield
+    finally:
+        gc.collect(1)
 
 
 @contextmanager

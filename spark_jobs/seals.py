@@ -5,6 +5,7 @@ import zlib
 from pathlib import Path
 
 from waves.files import replacing
+from waves.lake.readings import CODES
 
 _FORMAT = 2
 
@@ -23,7 +24,11 @@ def check_seal(path: Path, record: Path) -> None:
 
 def _sums(path: Path) -> dict[str, object]:
     files = filter(Path.is_file, [path, *path.rglob("*")])
-    return {"format": _FORMAT, "files": {str(file.relative_to(path)): _crc32(file) for file in files}}
+    return {
+        "format": _FORMAT,
+        "codes": {column: list(words) for column, words in CODES.items()},
+        "files": {str(file.relative_to(path)): _crc32(file) for file in files},
+    }
 
 
 def _crc32(path: Path) -> int:

@@ -262,3 +262,16 @@ def test_a_days_volumes_are_those_that_its_whole_history_gives(tmp_path, seed):
         at_once = measured(whole)
         assert at_once["impossible"].any() and at_once["value"].count() > len(at_once) / 2
         pd.testing.assert_frame_equal(measured(*map(loaded.calendar.span, days)), at_once)
+
+
+def test_a_fleet_in_groups_is_counted_whole_before_and_after_it_is_cleaned(tmp_path, monkeypatch):
+    monkeypatch.setattr(bindings, "_MOST_ENTRIES", 2)
+    flows = pd.DataFrame({f"F{n}": np.arange(24.0) + n for n in range(5)}, times("2024-01-01", "2024-01-01", "1h"))
+    sensors = "".join(f'{name} = {{ unit = "m3/h", measures = "flow" }}\n' for name in flows)
+    deliver(site := make_site(tmp_path, f"[sensors]\n{sensors}"), flows)
+    with open_lake(loaded := waves.load_site(site)) as lake:
+        ingest(lake, day := flows.index[0].date())
+        readings, span = Readings(lake), loaded.calendar.span(day)
+        before = readings.count(span)
+        readings.load(span)
+        assert before == readings.count(span) == flows.size

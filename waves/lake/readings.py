@@ -55,6 +55,7 @@ class Readings:
     def write(self, span: Span, path: Path) -> None:
         """As Parquet, with `CODES` for words, and the sensor's `number` in place of the far larger `event`."""
         query, parameters = self.cleaned(span)
+        # A tuple of plain words prints as SQL writes them.
         codes = ", ".join(f"enum_code({name}::ENUM{words})::TINYINT AS {name}" for name, words in CODES.items())
         columns = f"* EXCLUDE (raw, reason, event) REPLACE ({codes}), (event % {EVENT_NUMBERS})::INT AS number"
         rows = f"SELECT {columns} FROM ({query})"

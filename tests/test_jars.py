@@ -1,8 +1,12 @@
 """Against a small Maven repository in a folder."""
 
 import hashlib
+import os
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -86,3 +90,11 @@ def test_without_java(repository, monkeypatch, tmp_path):
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     with pytest.raises(WavesError, match="Java 17 or later is needed"):
         jars(PUMP)
+
+
+def test_a_job_under_spark_submit_can_be_the_first_to_fetch(repository, tmp_path):
+    (job := tmp_path / "job.py").write_text(f"from waves.jars import jars\nprint(len(jars({PUMP!r})), 'jars')")
+    programs = Path(sys.executable).parent
+    environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run([programs / "spark-submit", job], env=environment, capture_output=True, text=True)
+    assert "2 jars" in done.stdout

@@ -142,8 +142,10 @@ def _repository() -> str:
 
 
 def _ivy() -> Path:
+    """Under spark-submit, pyspark is imported from an archive that has no jars, and SPARK_HOME is set."""
     spark = find_spec("pyspark")
-    found = sorted(Path(spark.origin).parent.glob("jars/ivy-*.jar")) if spark and spark.origin else []
+    homes = os.environ.get("SPARK_HOME"), spark and spark.origin and Path(spark.origin).parent
+    found = [jar for home in homes if home for jar in sorted(Path(home).glob("jars/ivy-*.jar"))]
     if not found:
         raise WavesError("Apache Ivy, which comes with pyspark, is missing. Install WAVES again.")
     return found[-1]

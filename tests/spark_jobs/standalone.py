@@ -58,8 +58,10 @@ class Standalone:
         _kill(self.workers.pop())
 
     def kill_executor(self):
-        (executor,) = psutil.Process(self.workers[0].pid).children()
-        executor.kill()
+        """The worker may also still have one of an earlier application."""
+        for executor in psutil.Process(self.workers[0].pid).children():
+            with suppress(psutil.NoSuchProcess):
+                executor.kill()
 
     def stop(self):
         for process in (*self.workers, self.master):

@@ -33,9 +33,12 @@ def watched(*command: object) -> tuple[float, int, str]:
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile("w+") as log:
         started, peak = time.monotonic(), 0
         process = psutil.Popen([str(each) for each in command], stdout=output, stderr=log)
+        known: set[psutil.Process] = set()
         while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            sizes = _resident_sizes(process)
+            # When Java starts a program, the child shows all of Java's memory as its own for an instant.
+            # So a process counts from its second sample on.
+            peak, known = max(peak, sum(size for each, size in sizes.items() if each in known)), set(sizes)
             time.sleep(0.05)
         seconds = time.monotonic() - started
         if process.returncode:
@@ -43,3 +46,12 @@ def watched(*command: object) -> tuple[float, int, str]:
             sys.exit(log.read())
         output.seek(max(0, output.tell() - _OUTPUT_KEPT))
         return seconds, peak, output.read().decode(errors="replace")
+
+
+def _resident_sizes(process: psutil.Process) -> dict[psutil.Process, int]:
+    sizes = {}
+    with suppress(psutil.Error):
+        for each in (process, *process.children(recursive=True)):
+            with suppress(psutil.Error):
+                sizes[each] = each.memory_info().rss
+    return sizes

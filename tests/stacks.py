@@ -11,6 +11,14 @@ from tests.servers import is_gone, until
 from tests.sites import COMMAND
 
 
+def _words_of(process):
+    """The console answers each query in a process of its own, which may end while it is looked at."""
+    try:
+        return process.name(), *" ".join(process.cmdline()).split()
+    except psutil.NoSuchProcess:
+        return ()
+
+
 class Up:
     def __init__(self, site, errors, options, variables):
         self.site, self._errors = site, errors
@@ -32,7 +40,7 @@ class Up:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def program(self, word):
-        return next(each for each in self.family() if word in (each.name(), *" ".join(each.cmdline()).split()))
+        return next(each for each in self.family() if word in _words_of(each))
 
     def press_ctrl_c(self):
         family = self.family()
